@@ -1,5 +1,13 @@
 import { hash } from 'node:crypto';
-import { checkInteger, checkOptions, decodeJson, describe, InvalidInputError, joinDeliveryId } from '@onceward/core';
+import {
+  checkInteger,
+  checkOptions,
+  decodeJson,
+  deliveryIdFrom,
+  deliveryIdPrefix,
+  describe,
+  InvalidInputError,
+} from '@onceward/core';
 import {
   decodeStep,
   keyOfStep,
@@ -89,7 +97,11 @@ export function describeFailure(
 ): FailedPartition {
   const { namespace, partition } = partsOfLane(failed.lane);
   const { sequenceNumber, state, attempts, error, since, replay } = failed.failure;
-  const id = joinDeliveryId(reactor, store.name, namespace, sequence, partition, String(sequenceNumber));
+  const id = deliveryIdFrom(
+    deliveryIdPrefix(reactor, store.name, namespace, sequence),
+    partition,
+    String(sequenceNumber),
+  );
   const unknownSteps = unknownCalls(failed).map(({ step }) => ({
     step: step.id.slice(1),
     key: keyOfStep(id, step),

@@ -21,25 +21,30 @@ export interface Delivery extends DeliveryParts {
   readonly id: string;
 }
 
-/** Joins parts that are already known to be valid. */
-export function joinDeliveryId(
+/** The start of a delivery id, from parts that are known to be valid. */
+export function deliveryIdPrefix(
   reactor: string,
   eventStore: string,
   namespace: string,
   eventSequence: string,
-  partition: string,
-  sequenceNumber: string,
 ): string {
-  return `${reactor}#${eventStore}#${namespace}#${eventSequence}#${partition}#${sequenceNumber}`;
+  return [reactor, eventStore, namespace, eventSequence, ''].join('#');
+}
+
+/** A delivery id from its start and its last two parts, which are known to be valid. */
+export function deliveryIdFrom(prefix: string, partition: string, sequenceNumber: string): string {
+  return `${prefix}${partition}#${sequenceNumber}`;
 }
 
 /** The id of a delivery: its six parts joined by `#`. */
 export function deliveryId(parts: DeliveryParts): string {
-  return joinDeliveryId(
-    checkName(parts.reactor, 'reactor'),
-    checkName(parts.eventStore, 'eventStore'),
-    checkName(parts.namespace, 'namespace'),
-    checkName(parts.eventSequence, 'eventSequence'),
+  return deliveryIdFrom(
+    deliveryIdPrefix(
+      checkName(parts.reactor, 'reactor'),
+      checkName(parts.eventStore, 'eventStore'),
+      checkName(parts.namespace, 'namespace'),
+      checkName(parts.eventSequence, 'eventSequence'),
+    ),
     checkText(parts.partition, 'partition'),
     String(checkInteger(parts.sequenceNumber, 'sequenceNumber', 0)),
   );

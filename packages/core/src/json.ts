@@ -33,6 +33,14 @@ class Unfit extends Error {}
 const numberBytes = new Float64Array(1);
 const numberWords = new Int32Array(numberBytes.buffer);
 
+const DIGITS = Array.from({ length: 1024 }, (_, number) => number.toString(32));
+const PAIRS = DIGITS.map((digits) => digits.padStart(2, '0'));
+
+/** `toString(32)`, two digits at a time. */
+function base32(number: number): string {
+  return number < 1024 ? DIGITS[number]! : base32(number >> 10) + PAIRS[number & 1023]!;
+}
+
 function mix(word: number): void {
   high = Math.imul(high ^ word, 0x9e3779b1);
   high ^= high >>> 15;
@@ -62,7 +70,8 @@ function walkObject(value: object, depth: number): void {
   const outerLow = low;
   let sumHigh = 0;
   let sumLow = 0;
-  for (const key of Object.keys(value)) {
+  for (const key in value) {
+    if (!Object.prototype.hasOwnProperty.call(value, key)) continue;
     const member: unknown = (value as Record<string, unknown>)[key];
     if (member === undefined || typeof member === 'function' || typeof member === 'symbol') {
       plain = false;
@@ -116,7 +125,7 @@ export function encodeJson(value: unknown, what: string, mostBytes: number, dige
     walk(value, 0);
     const text = (JSON.stringify(value) as string | undefined) ?? '';
     if (exceedsBytes(text, mostBytes)) throw new Unfit();
-    return { text, fingerprint: digest ? (high >>> 7).toString(32) + (low >>> 4).toString(32) : '', plain };
+    return { text, fingerprint: digest ? base32(high >>> 7) + base32(low >>> 4) : '', plain };
   } catch (error) {
     if (!(error instanceof Unfit)) throw error;
     throw new InvalidInputError(

@@ -1,4 +1,4 @@
-import { joinDeliveryId, type App } from '@onceward/core';
+import { deliveryIdFrom, deliveryIdPrefix, type App } from '@onceward/core';
 import {
   decodeStep,
   jsonOf,
@@ -83,7 +83,7 @@ function clearing(log: Log, store: string, sequence: string): Sweep {
       if (standing !== 'waiting') return true;
       const event = await readEvent(shard, lane, Number(number));
       if (event && jsonOf(event.body) === REDACTED) return true;
-      const id = joinDeliveryId(reactor, store, namespace, sequence, partition, number);
+      const id = deliveryIdFrom(deliveryIdPrefix(reactor, store, namespace, sequence), partition, number);
       return steps.map(decodeStep).some((step) => 'value' in step && keyOfStep(id, step) === key);
     },
     change: "UPDATE onceward_receipts SET value = '', cleared = true",

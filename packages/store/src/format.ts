@@ -46,7 +46,7 @@ export function encodeBody(envelope: Envelope, json: string): string {
 /** The JSON in a body, or {@link REDACTED}. */
 export function jsonOf(body: string): string {
   let at = -1;
-  for (let field = 0; field < 4; field++) at = body.indexOf('\t', at + 1);
+  for (let field = 0; field < 4; field++) at = body[at + 1] === '\t' ? at + 1 : body.indexOf('\t', at + 1);
   return body.slice(at + 1);
 }
 

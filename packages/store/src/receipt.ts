@@ -54,14 +54,31 @@ export type StepRecord = UnknownRecord | SettledRecord | OpenRecord;
 // No name and no JSON holds a control character. Redaction keeps a record up to its state's letter.
 const SEPARATOR = '\u001f';
 
+let lastClaim: Omit<UnknownRecord, 'state' | 'fingerprint' | 'input'> | undefined;
+let lastHead = '';
+
+// Claims come in crowds that differ only in their input.
+function headOfClaim({ id, policy, deduplicatedFor, startedAt, key, doubt }: UnknownRecord): string {
+  const same =
+    lastClaim?.startedAt === startedAt &&
+    lastClaim.id === id &&
+    lastClaim.policy === policy &&
+    lastClaim.deduplicatedFor === deduplicatedFor &&
+    lastClaim.key === key &&
+    lastClaim.doubt === doubt;
+  if (same) return lastHead;
+  lastClaim = { id, policy, deduplicatedFor, startedAt, key, doubt };
+  return (lastHead = [id, `U${policy}`, deduplicatedFor, startedAt, key, doubt ?? '', ''].join(SEPARATOR));
+}
+
 /** A step as it is stored. */
 export function encodeStep(step: StepRecord): string {
   if (step.state === 'not-performed') return `${step.id}\u001fN${step.since}`;
   if (step.state === 'unknown') {
-    const { id, policy, deduplicatedFor, startedAt, key, doubt = '', fingerprint, input } = step;
-    return [id, `U${policy}`, deduplicatedFor, startedAt, key, doubt, fingerprint, input].join(SEPARATOR);
+    return `${headOfClaim(step)}${step.fingerprint}\u001f${step.input}`;
   }
-  const text = `${step.id}\u001f${step.state === 'completed' ? 'D' : 'T'}${step.fingerprint}\u001f${step.value}`;
+  const text =
+    step.id + (step.state === 'completed' ? '\u001fD' : '\u001fT') + step.fingerprint + SEPARATOR + step.value;
   return step.key ? `${text}\u001f${step.key}` : text;
 }
 

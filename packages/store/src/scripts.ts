@@ -1,7 +1,9 @@
 import allReactors from './lua/shared/all-reactors.lua';
 import backlog from './lua/shared/backlog.lua';
 import chunk from './lua/shared/chunk.lua';
+import fencedWrites from './lua/shared/fenced-writes.lua';
 import keys from './lua/shared/keys.lua';
+import laneChanges from './lua/shared/lane-changes.lua';
 import lease from './lua/shared/lease.lua';
 import log from './lua/shared/log.lua';
 import notice from './lua/shared/notice.lua';
@@ -11,7 +13,6 @@ import shardTime from './lua/shared/shard-time.lua';
 import stream from './lua/shared/stream.lua';
 import syncRead from './lua/shared/sync-read.lua';
 import syncTake from './lua/shared/sync-take.lua';
-import syncWrites from './lua/shared/sync-writes.lua';
 import text from './lua/shared/text.lua';
 import time from './lua/shared/time.lua';
 import acquire from './lua/acquire.lua';
@@ -32,6 +33,7 @@ import readKeys from './lua/read-keys.lua';
 import readOldest from './lua/read-oldest.lua';
 import readRegistry from './lua/read-registry.lua';
 import readUnheard from './lua/read-unheard.lua';
+import record from './lua/record.lua';
 import release from './lua/release.lua';
 import renew from './lua/renew.lua';
 import requestReplay from './lua/request-replay.lua';
@@ -52,7 +54,9 @@ const shared: Record<string, string> = {
   'all-reactors': allReactors,
   backlog,
   chunk,
+  'fenced-writes': fencedWrites,
   keys,
+  'lane-changes': laneChanges,
   lease,
   log,
   notice,
@@ -62,7 +66,6 @@ const shared: Record<string, string> = {
   stream,
   'sync-read': syncRead,
   'sync-take': syncTake,
-  'sync-writes': syncWrites,
   text,
   time,
 };
@@ -86,6 +89,7 @@ const sources = {
   readOldest,
   readRegistry,
   readUnheard,
+  record,
   release,
   renew,
   requestReplay,

@@ -1,27 +1,9 @@
-import { decodeFailure, type FailureRecord } from './format.ts';
+import { ChunkReader, readLane, type FetchedChunk, type FetchedLane } from './fetched.ts';
 import type { Lease } from './leases.ts';
 import { parseReceipts } from './receipt.ts';
 import { keysFor } from './script.ts';
 import { scripts } from './scripts.ts';
 import type { WriteBatch } from './write-batch.ts';
-
-/** A chunk from the stream. The event at index `i` has the number `base + i`. */
-export interface FetchedChunk {
-  base: string;
-  replay: boolean;
-  /** The events that are settled already, one bit each. */
-  mask: number;
-  lanes: string[];
-  types: string[];
-  bodies: string[];
-}
-
-/** The front of a parked lane's backlog. */
-export interface FetchedLane {
-  lane: string;
-  failure: FailureRecord | undefined;
-  events: { sequenceNumber: string; replay: boolean; type: string; body: string }[];
-}
 
 /** What a sync fetched. */
 export interface Fetched {
@@ -56,23 +38,6 @@ export interface FetchBudget {
 // An owner with no room to fetch has to learn of a pause too.
 const HALT: Fetched = { chunks: [], lanes: [], receipts: new Map(), nextIn: -1, halted: true };
 
-function parseChunk(head: string, text: string): FetchedChunk {
-  const [base = '', observation, mask] = head.split(' ');
-  const lines = text.split('\n');
-  const [lanes, types] = [lines[1]!.split('\t'), lines[2]!.split('\t')];
-  return { base, replay: observation === 'r', mask: Number(mask), lanes, types, bodies: lines.slice(4) };
-}
-
-function parseLane(text: string): FetchedLane {
-  const [lane = '', record = '', ...lines] = text.split('\n');
-  const events = lines.map((line) => {
-    const [sequenceNumber = '', observation, type = ''] = line.split('\t', 3);
-    const body = line.slice(sequenceNumber.length + type.length + 4);
-    return { sequenceNumber, replay: observation === 'r', type, body };
-  });
-  return { lane, failure: decodeFailure(record), events };
-}
-
 function parseNotice(text: string): Notice {
   const [lane = '', numbers] = text.split('\t');
   return { lane, redacted: new Set(numbers ? numbers.split(' ').map(Number) : []) };
@@ -83,8 +48,10 @@ export class Sync {
   /** The types registered for the reactor, as of the last fetch. */
   types: ReadonlySet<string> = new Set();
   readonly #lease: Lease;
-  readonly #keys: string[];
+  readonly #syncKeys: string[];
+  readonly #recordKeys: string[];
   readonly #signal: AbortSignal;
+  readonly #chunks = new ChunkReader();
   #call = 1;
   #sends = 0;
   #heard: number;
@@ -93,17 +60,25 @@ export class Sync {
   constructor(lease: Lease, signal: AbortSignal) {
     this.#lease = lease;
     this.#signal = signal;
-    this.#keys = keysFor(scripts.sync, lease.shard.prefix, [lease.reactor]);
+    this.#syncKeys = keysFor(scripts.sync, lease.shard.prefix, [lease.reactor]);
+    this.#recordKeys = keysFor(scripts.record, lease.shard.prefix, [lease.reactor]);
     this.#heard = lease.noticesHeard;
   }
 
   async exchange(batch: WriteBatch, budget: FetchBudget, replicas: number): Promise<SyncOutcome> {
-    const writes = batch.pack();
-    const counts = `${this.#heard} ${this.#revision} ${batch.finished} ${batch.diverged} ${budget.events} ${budget.bytes}`;
-    const args = (): string[] => [this.#lease.token, `${this.#call} ${++this.#sends} ${counts}`, ...writes];
+    const lists = batch.packLists();
+    const onlyRecords = budget.events === 0 && batch.laneChanges.length === 0;
+    const script = onlyRecords ? scripts.record : scripts.sync;
+    const keys = onlyRecords ? this.#recordKeys : this.#syncKeys;
+    const args = (): string[] => {
+      const counts = `${this.#call} ${++this.#sends} ${this.#heard} ${batch.finished} ${batch.diverged}`;
+      const all = [this.#lease.token, counts, lists];
+      if (!onlyRecords) all.push(`${this.#revision} ${budget.events} ${budget.bytes}`, batch.packLaneChanges());
+      return all;
+    };
     const options = { replicas: batch.claims ? replicas : 0, patience: Infinity, signal: this.#signal };
     let reply: string[];
-    do reply = await this.#lease.shard.connection.run(scripts.sync, this.#keys, args, options);
+    do reply = await this.#lease.shard.connection.run(script, keys, args, options);
     while (reply[0] === 'OVERTAKEN');
 
     if (reply[0] === 'NOTICES' && reply.length > 1) {
@@ -127,10 +102,10 @@ export class Sync {
     const firstChunk = 6 + Number(laneCount);
     const chunks: FetchedChunk[] = [];
     for (let index = firstChunk; index < reply.length; index += 2)
-      chunks.push(parseChunk(reply[index]!, reply[index + 1]!));
+      chunks.push(this.#chunks.read(reply[index]!, reply[index + 1]!));
     return {
       chunks,
-      lanes: reply.slice(6, firstChunk).map(parseLane),
+      lanes: reply.slice(6, firstChunk).map(readLane),
       receipts: parseReceipts(receipts),
       nextIn: parseInt(next),
       halted: next.endsWith('halted'),

@@ -1,10 +1,9 @@
 import { encodeFailure, type FailureRecord } from './format.ts';
+import { packList } from './script.ts';
 import { stripStep } from './receipt.ts';
 
 /** A change to one lane's place in Redis. */
 export type LaneChange =
-  /** Moves events into the backlog, or finishes one that is there. */
-  | { action: 'add' | 'add-replay' | 'finish' | 'finish-replay'; lane: string; numbers: string }
   /** Diverts the lane's later events to the backlog: `park` while the owner holds it, `visit` when it does not. */
   | { action: 'park' | 'visit'; lane: string }
   /** Clears the failure of an event that has now finished. */
@@ -22,29 +21,74 @@ function detailOf(change: LaneChange): string | number {
   return 'numbers' in change ? change.numbers : '';
 }
 
+// Lua takes fewer than 8,000 values at once. The page is even, so field and value stay together.
+const PAGE = 4000;
+
+/** What happens to an event's place in a backlog. Redis applies them in this order, and before lane changes. */
+const BACKLOG_CHANGES = ['add', 'add-replay', 'finish', 'finish-replay'] as const;
+type BacklogChange = (typeof BACKLOG_CHANGES)[number];
+
+function packed(kind: string, items: string[] | undefined): string {
+  if (items === undefined || items.length === 0) return '';
+  if (items.length <= PAGE) return `${kind}\0${packList(items)}`;
+  let pages = '';
+  for (let from = 0; from < items.length; from += PAGE) pages += packed(kind, items.slice(from, from + PAGE));
+  return pages;
+}
+
+/** Something that waits for a batch. It is told one thing, once. */
+export interface Waiter {
+  recorded(): void;
+  fail(error: unknown): void;
+}
+
 /** Everything that an owner records in one round trip. */
 export class WriteBatch {
-  /** Fields and steps, alternating, that must not exist yet. */
-  readonly newSteps: string[] = [];
-  readonly changedSteps: string[] = [];
-  /** By base, which events of a chunk are settled; -1 once all are. */
-  readonly masks: Map<string, number> = new Map();
   laneChanges: LaneChange[] = [];
+  waiters: Waiter[] = [];
   finished = 0;
   diverged = 0;
   /** Whether an effect will start on the strength of this batch. */
   claims = false;
+  /** Fields and steps, alternating. */
+  #steps: string[] = [];
+  /** The fields that must not exist yet. */
+  #newFields: string[] = [];
+  /** By base, which events of a chunk are settled; -1 once all are. */
+  #masks: Map<string, number> | undefined;
+  #backlog: Record<BacklogChange, string[]> | undefined;
 
   get empty(): boolean {
-    return this.newSteps.length + this.changedSteps.length + this.masks.size + this.laneChanges.length === 0;
+    return this.#steps.length + this.laneChanges.length + this.waiters.length === 0 && !this.#masks && !this.#backlog;
+  }
+
+  writeStep(field: string, step: string, isNew: boolean): void {
+    if (isNew) this.#newFields.push(field);
+    this.#steps.push(field, step);
+  }
+
+  /** Says which events of a chunk are settled, or with -1 that all are. */
+  settleChunk(base: string, mask: number): void {
+    (this.#masks ??= new Map()).set(base, mask);
+  }
+
+  /** Moves an event into its lane's backlog, or finishes one that is there. */
+  changeBacklog(change: BacklogChange, lane: string, number: string): void {
+    const members = this.#membersTo(change);
+    if (change === 'add' || change === 'add-replay') members.push('0');
+    members.push(`${lane}\t${number}`);
   }
 
   /** Takes over a later batch's writes, after Redis refused this one. */
   absorb(later: WriteBatch): void {
-    for (const text of later.newSteps) this.newSteps.push(text);
-    for (const text of later.changedSteps) this.changedSteps.push(text);
-    for (const [base, mask] of later.masks) this.masks.set(base, mask);
+    this.#steps = this.#steps.concat(later.#steps);
+    this.#newFields = this.#newFields.concat(later.#newFields);
+    for (const [base, mask] of later.#masks ?? []) this.settleChunk(base, mask);
+    for (const change of BACKLOG_CHANGES) {
+      for (const item of later.#backlog?.[change] ?? []) this.#membersTo(change).push(item);
+    }
     this.laneChanges = this.laneChanges.concat(later.laneChanges);
+    this.waiters = this.waiters.concat(later.waiters);
     this.finished += later.finished;
     this.diverged += later.diverged;
     this.claims ||= later.claims;
@@ -52,10 +96,9 @@ export class WriteBatch {
 
   /** Removes what would put the data of redacted events back into Redis. */
   strip(redacted: ReadonlySet<number>): void {
-    for (const steps of [this.newSteps, this.changedSteps]) {
-      for (let index = 0; index < steps.length; index += 2) {
-        if (redacted.has(parseInt(steps[index]!))) steps[index + 1] = stripStep(steps[index + 1]!);
-      }
+    const steps = this.#steps;
+    for (let index = 0; index < steps.length; index += 2) {
+      if (redacted.has(parseInt(steps[index]!))) steps[index + 1] = stripStep(steps[index + 1]!);
     }
     this.laneChanges = this.laneChanges.map((change) =>
       change.action === 'fail' && redacted.has(change.failure.sequenceNumber)
@@ -64,20 +107,24 @@ export class WriteBatch {
     );
   }
 
-  /** The batch as five packed arguments: ioredis's cost is per argument. */
-  pack(): string[] {
-    const partly: string[] = [];
-    const settled: string[] = [];
-    for (const [base, mask] of this.masks) {
-      if (mask < 0) settled.push(base);
-      else partly.push(`${base} ${mask}`);
+  /** All but the lane changes, as one argument: ioredis's cost is per argument. */
+  packLists(): string {
+    let lists = packed('absent', this.#newFields) + packed('steps', this.#steps);
+    if (this.#masks) {
+      const partly: string[] = [];
+      const settled: string[] = [];
+      this.#masks.forEach((mask, base) => (mask < 0 ? settled.push(base) : partly.push(base, String(mask))));
+      lists += packed('masks', partly) + packed('settled', settled);
     }
-    return [
-      this.newSteps.join('\n'),
-      this.changedSteps.join('\n'),
-      partly.join(' '),
-      settled.join(' '),
-      this.laneChanges.map((change) => `${change.action}\t${change.lane}\t${detailOf(change)}`).join('\n'),
-    ];
+    if (this.#backlog) for (const change of BACKLOG_CHANGES) lists += packed(change, this.#backlog[change]);
+    return lists;
+  }
+
+  packLaneChanges(): string {
+    return this.laneChanges.map((change) => `${change.action}\t${change.lane}\t${detailOf(change)}`).join('\n');
+  }
+
+  #membersTo(change: BacklogChange): string[] {
+    return (this.#backlog ??= { add: [], 'add-replay': [], finish: [], 'finish-replay': [] })[change];
   }
 }

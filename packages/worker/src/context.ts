@@ -6,13 +6,20 @@ import { emit } from './steps/emit.ts';
 import { complete, hasCompleted, remember } from './steps/remember.ts';
 import type { Try } from './try.ts';
 
-/** Starts a step. However it fails, the handler gets a rejection and the try knows. */
+/** A step that could not start. The handler gets a rejection, and the try knows. */
+function refused(attempt: Try, error: unknown): Promise<never> {
+  const rejection = Promise.reject(attempt.interruption ? error : attempt.interrupt({ kind: 'failed', error }));
+  rejection.catch(() => {});
+  return rejection;
+}
+
+/** Starts a step, and counts it as open until it settles. */
 export function startStep<Value>(attempt: Try, start: () => Promise<Value>): Promise<Value> {
   try {
     attempt.checkOpen();
     return attempt.track(start());
   } catch (error) {
-    return attempt.track(Promise.reject(attempt.interruption ? error : attempt.interrupt({ kind: 'failed', error })));
+    return refused(attempt, error);
   }
 }
 
@@ -55,7 +62,7 @@ export class Context implements HandlerContext {
   }
 
   get log(): Logger {
-    return (this.#log ??= this.#try.host.runtime.logger.child({ deliveryId: this.delivery.id }));
+    return (this.#log ??= this.#try.host.runtime.logger.child({ deliveryId: this.#try.deliveryId }));
   }
 
   get signal(): AbortSignal {
@@ -63,8 +70,14 @@ export class Context implements HandlerContext {
   }
 
   get call(): HandlerContext['call'] {
-    return (effect, input?: unknown, options?: { step?: string }) =>
-      startStep(this.#try, () => call(this.#try, effect, input, options)) as Promise<never>;
+    return (effect, input?: unknown, options?: { step?: string }) => {
+      try {
+        this.#try.checkOpen();
+        return call(this.#try, effect, input, options) as Promise<never>;
+      } catch (error) {
+        return refused(this.#try, error);
+      }
+    };
   }
 
   get emit(): HandlerContext['emit'] {

@@ -62,32 +62,47 @@ function invoke(attempt: Try, handler: Handler, data: unknown): unknown {
   );
 }
 
-/** Runs a try to its end. `watched` says that the event may be what killed the last owner. */
-export async function deliver(attempt: Try, route: Route, watched: boolean): Promise<void> {
-  const { event, host } = attempt;
+function handle(attempt: Try, handler: Handler): unknown {
+  const data = applySchema(handler.event, decodeJson(jsonOf(attempt.event.body)));
+  if (!(data instanceof Promise)) return invoke(attempt, handler, data);
+  return data.then((checked) => {
+    attempt.checkOpen();
+    return invoke(attempt, handler, checked);
+  });
+}
+
+function run(attempt: Try, handler: Handler, watched: boolean): Promise<unknown> {
   try {
-    if (route === 'unknown-type') {
-      const error = new OncewardError(
-        'conflict',
-        `This worker has no handler for ${event.type}. Waiting for one that has.`,
-      );
-      attempt.interrupt({ kind: 'failed', error, excused: true, latest: RETRY_UNKNOWN_TYPE });
-    } else if (route !== 'pass') {
-      attempt.handler = route;
-      if (event.replay) attempt.mode = host.reactor.replayHandlers.has(event.type) ? 'replay-handler' : 'replay';
-      if (watched) await recordWatch(attempt);
-      let data = applySchema(route.event, decodeJson(jsonOf(event.body)));
-      if (data instanceof Promise) {
-        data = await data;
-        attempt.checkOpen();
-      }
-      await invoke(attempt, route, data);
-      if (host.runtime.interceptor) await attempt.boundary('handler', '', 'after-run');
-    }
+    return watched
+      ? recordWatch(attempt).then(() => handle(attempt, handler))
+      : Promise.resolve(handle(attempt, handler));
   } catch (error) {
-    attempt.interruption ??= { kind: 'failed', error };
+    return Promise.reject(error);
   }
-  attempt.handlerSettled();
+}
+
+/** Runs a try to its end. `watched` says that the event may be what killed the last owner. */
+export function deliver(attempt: Try, route: Route, watched: boolean): void {
+  const { event, host } = attempt;
+  if (route === 'unknown-type') {
+    const error = new OncewardError(
+      'conflict',
+      `This worker has no handler for ${event.type}. Waiting for one that has.`,
+    );
+    attempt.interrupt({ kind: 'failed', error, excused: true, latest: RETRY_UNKNOWN_TYPE });
+  }
+  if (typeof route === 'string') return attempt.handlerSettled();
+  attempt.handler = route;
+  if (event.replay) attempt.mode = host.reactor.replayHandlers.has(event.type) ? 'replay-handler' : 'replay';
+  let running = run(attempt, route, watched);
+  if (host.runtime.interceptor) running = running.then(() => attempt.boundary('handler', '', 'after-run'));
+  running.then(
+    () => attempt.handlerSettled(),
+    (error: unknown) => {
+      attempt.interruption ??= { kind: 'failed', error };
+      attempt.handlerSettled();
+    },
+  );
 }
 
 // A step that can still ask its provider is not in doubt until it has asked, or has no tries left to ask in.

@@ -1,8 +1,10 @@
-import type { Fetched, FetchedChunk, FetchedLane, LaneChange, Notice, WriteBatch } from '@onceward/store';
-import { conclude, deliver, isWithdrawn, routeOf, type Route } from './delivery.ts';
+import type { Fetched, FetchedChunk, FetchedLane, Notice, WriteBatch } from '@onceward/store';
+import { conclude, deliver, isWithdrawn, routeOf } from './delivery.ts';
+import { HeldEvent } from './held-event.ts';
+import { Lane, type LaneRunner } from './lane.ts';
 import { isSuspect } from './poison.ts';
-import type { PendingEvent, TryHost } from './runtime.ts';
-import type { Line, Share, SlotTaker } from './slots.ts';
+import type { TryHost } from './runtime.ts';
+import type { Line } from './slots.ts';
 import { Try } from './try.ts';
 import type { Holder } from './window.ts';
 
@@ -17,46 +19,6 @@ export interface LanesHost extends TryHost, Holder {
   drain(abortBecause: string): void;
 }
 
-interface Chunk {
-  readonly base: string;
-  readonly full: number;
-  mask: number;
-}
-
-interface HeldEvent extends PendingEvent {
-  /** The chunk that it is pending in; `undefined` once it is in the backlog. */
-  chunk: Chunk | undefined;
-  readonly bit: number;
-  readonly bytes: number;
-  route: Route;
-}
-
-/** One partition's events in memory. `acknowledging` waits for Redis to record the last one as finished. */
-export class Lane implements SlotTaker {
-  readonly name: string;
-  readonly share: Share;
-  readonly events: HeldEvent[] = [];
-  state: 'idle' | 'ready' | 'running' | 'acknowledging' | 'gone' = 'idle';
-  /** Whether Redis diverts its events to the backlog. */
-  parked = false;
-  /** How it leaves memory at the next sync. */
-  exit: Extract<LaneChange, { action: 'release' | 'fail' }> | undefined;
-  /** Only a lane's first event can have been running when the last owner died. */
-  untried = true;
-  attempt: Try | undefined;
-  readonly #lanes: Lanes;
-
-  constructor(name: string, share: Share, lanes: Lanes) {
-    this.share = share;
-    this.name = name;
-    this.#lanes = lanes;
-  }
-
-  start(): boolean {
-    return this.#lanes.start(this);
-  }
-}
-
 // Below the least that a fetch brings, so that one busy partition cannot set the pace of its whole shard.
 const LONGEST_LANE = 48;
 
@@ -65,8 +27,9 @@ const LONGEST_LANE = 48;
  * takes too much room is spilled: its events move to the backlog in Redis, and come back from there into a new lane.
  * Spills are written out when a sync is sent, since until then a reply may still bring events of that lane.
  */
-export class Lanes {
-  readonly running: Set<Lane> = new Set();
+export class Lanes implements LaneRunner {
+  /** How many have a try under way. */
+  running = 0;
   /** Events up to this number may have been running when the last owner died. */
   suspectThrough: number;
   #accepting = true;
@@ -85,6 +48,13 @@ export class Lanes {
     return this.#spilling.size > 0;
   }
 
+  /** The tries that are under way. */
+  tries(): Try[] {
+    const tries: Try[] = [];
+    if (this.running > 0) for (const { attempt } of this.#byName.values()) if (attempt) tries.push(attempt);
+    return tries;
+  }
+
   receive({ chunks, lanes, receipts }: Fetched): void {
     for (const lane of lanes) this.#receiveBacklog(lane, receipts);
     for (const chunk of chunks) this.#receiveChunk(chunk, receipts);
@@ -98,24 +68,28 @@ export class Lanes {
       this.#host.drain('its worker has lost the shard');
       return false;
     }
-    const event = lane.events[0]!;
-    const alone = isSuspect(event);
-    const watched = alone || (lane.untried && event.sequenceNumber <= this.suspectThrough);
+    const event = lane.first!;
+    const watched = isSuspect(event) || (lane.untried && event.sequenceNumber <= this.suspectThrough);
     lane.state = 'running';
     lane.untried = false;
-    this.running.add(lane);
-    lane.attempt = new Try(this.#host, lane.name, event, now, (attempt) => {
-      this.#ended(lane, attempt);
-      if (alone) this.#host.runtime.slots.suspectEnded();
-    });
-    void deliver(lane.attempt, event.route, watched);
+    this.running++;
+    lane.attempt = new Try(this.#host, lane, event, now);
+    deliver(lane.attempt, event.route, watched);
     return true;
+  }
+
+  ended(lane: Lane, attempt: Try): void {
+    this.running--;
+    this.#afterTry(lane, attempt);
+    if (isSuspect(attempt.event)) this.#host.runtime.slots.suspectEnded();
   }
 
   /** Writes out the spills, and returns the lanes that wait for the batch which is about to be sent. */
   flush(): Lane[] {
-    for (const lane of this.#spilling) this.#writeSpill(lane);
-    this.#spilling.clear();
+    if (this.anySpilling) {
+      for (const lane of this.#spilling) this.#writeSpill(lane);
+      this.#spilling.clear();
+    }
     const waiting = this.#acknowledging;
     this.#acknowledging = [];
     return waiting;
@@ -126,7 +100,7 @@ export class Lanes {
     for (const lane of lanes) {
       if (lane.state !== 'acknowledging') continue;
       lane.state = 'idle';
-      if (lane.events.length > 0) this.#schedule(lane);
+      if (lane.length > 0) this.#schedule(lane);
       else if (!lane.exit) this.#byName.delete(lane.name);
     }
   }
@@ -143,16 +117,16 @@ export class Lanes {
 
   spillAll(): void {
     for (const lane of this.#byName.values())
-      if (!lane.parked || lane.state !== 'running' || lane.events.length > 1) this.#spill(lane);
+      if (!lane.parked || lane.state !== 'running' || lane.length > 1) this.#spill(lane);
   }
 
   /** Spills the longest lanes until half of what is held is free for other partitions. */
   spillLongest(): void {
-    const long = [...this.#byName.values()].filter(({ events }) => events.length > 1);
+    const long = [...this.#byName.values()].filter(({ length }) => length > 1);
     let toFree = this.#host.heldEvents / 2;
-    for (const lane of long.toSorted((a, b) => b.events.length - a.events.length)) {
+    for (const lane of long.toSorted((a, b) => b.length - a.length)) {
       if (toFree <= 0) return;
-      toFree -= lane.events.length - 1;
+      toFree -= lane.length - 1;
       this.#spill(lane);
     }
   }
@@ -169,62 +143,30 @@ export class Lanes {
 
   #dropWaiting(lane: Lane): void {
     const host = this.#host;
-    for (const { bytes } of lane.events.splice(lane.state === 'running' ? 1 : 0))
-      host.runtime.window.count(host, -1, -bytes);
+    for (let event = lane.cutWaiting(); event; event = event.next) host.runtime.window.count(host, -1, -event.bytes);
   }
 
-  #receiveChunk({ base, replay, mask, lanes, types, bodies }: FetchedChunk, receipts: Fetched['receipts']): void {
+  #receiveChunk({ base, mask, lanes, events }: FetchedChunk, receipts: Fetched['receipts']): void {
     const chunk = { base, full: (1 << lanes.length) - 1, mask };
-    const first = Number(base);
-    // Printing a 16-digit number is slow, and within a chunk only the last digits differ.
-    const [high, low] = [base.slice(0, -4), 10_000 + Number(base.slice(-4))];
     for (let index = 0; index < lanes.length; index++) {
-      const bit = 1 << index;
-      if (mask & bit) continue;
-      const numberText = low + index < 20_000 ? high + String(low + index).slice(1) : String(first + index);
-      const steps = receipts.size > 0 ? receipts.get(numberText) : undefined;
-      const body = bodies[index]!;
-      this.#hold(lanes[index]!, {
-        sequenceNumber: first + index,
-        numberText,
-        type: types[index]!,
-        body,
-        replay,
-        steps,
-        failure: undefined,
-        chunk,
-        bit,
-        bytes: sizeOf(body, steps),
-        route: 'pass',
-      });
+      if (!(mask & (1 << index))) this.#hold(lanes[index]!, new HeldEvent(events, index, chunk), receipts);
     }
   }
 
   #receiveBacklog({ lane: name, failure, events }: FetchedLane, receipts: Fetched['receipts']): void {
     const lane = this.#laneNamed(name);
     lane.parked = true;
-    for (const { sequenceNumber: numberText, type, body, replay } of events) {
-      const sequenceNumber = Number(numberText);
-      const steps = receipts.get(numberText);
-      this.#hold(name, {
-        sequenceNumber,
-        numberText,
-        type,
-        body,
-        replay,
-        steps,
-        failure: failure?.sequenceNumber === sequenceNumber ? failure : undefined,
-        chunk: undefined,
-        bit: 0,
-        bytes: sizeOf(body, steps),
-        route: 'pass',
-      });
+    for (const run of events) {
+      const event = new HeldEvent(run, 0, undefined);
+      if (failure?.sequenceNumber === event.sequenceNumber) event.failure = failure;
+      this.#hold(name, event, receipts);
     }
-    if (lane.events.length === 0) this.#spill(lane);
+    if (lane.length === 0) this.#spill(lane);
   }
 
-  #hold(name: string, event: HeldEvent): void {
+  #hold(name: string, event: HeldEvent, receipts: Fetched['receipts']): void {
     const host = this.#host;
+    if (receipts.size > 0) event.steps = receipts.get(event.numberText);
     event.route = routeOf(host.reactor, host.registeredTypes, event);
     // An event with nothing to run and no live step to account for needs no place in the order.
     if ((event.route === 'pass' && (!event.steps || (event.replay && !event.failure))) || isWithdrawn(event)) {
@@ -232,7 +174,8 @@ export class Lanes {
     }
     const lane = this.#laneNamed(name);
     host.runtime.window.count(host, 1, event.bytes);
-    if (lane.events.push(event) > LONGEST_LANE) this.#spill(lane);
+    lane.push(event);
+    if (lane.length > LONGEST_LANE) this.#spill(lane);
     this.#schedule(lane);
   }
 
@@ -245,14 +188,13 @@ export class Lanes {
   #schedule(lane: Lane): void {
     if (lane.state !== 'idle' || lane.exit) return;
     lane.state = 'ready';
-    this.#host.runtime.slots.offer(this.#ready, lane, isSuspect(lane.events[0]!));
+    this.#host.runtime.slots.offer(this.#ready, lane, isSuspect(lane.first!));
   }
 
-  #ended(lane: Lane, attempt: Try): void {
+  #afterTry(lane: Lane, attempt: Try): void {
     const host = this.#host;
     const verdict = conclude(attempt);
-    const event = lane.events[0]!;
-    this.running.delete(lane);
+    const event = lane.first!;
     lane.attempt = undefined;
     lane.state = 'idle';
     if (host.state === 'closed') return this.#dropWaiting(lane);
@@ -265,28 +207,27 @@ export class Lanes {
       return this.#spill(lane, { action: 'fail', lane: lane.name, delay, failure });
     }
     if (verdict.kind === 'diverged') host.writes.diverged++;
-    lane.events.shift();
+    lane.shift();
     host.runtime.window.count(host, -1, -event.bytes);
     this.#finish(lane.name, event);
     lane.state = 'acknowledging';
     this.#acknowledging.push(lane);
-    if (lane.parked && lane.events.length === 0) this.#spill(lane);
+    if (lane.parked && lane.length === 0) this.#spill(lane);
   }
 
   #finish(lane: string, event: HeldEvent): void {
     const host = this.#host;
-    const numbers = event.numberText;
     if (event.chunk) this.#settleInChunk(event);
-    else host.changeLane({ action: event.replay ? 'finish-replay' : 'finish', lane, numbers });
-    if (event.failure) host.changeLane({ action: 'recover', lane, numbers });
+    else host.writes.changeBacklog(event.replay ? 'finish-replay' : 'finish', lane, event.numberText);
+    if (event.failure) host.changeLane({ action: 'recover', lane, numbers: event.numberText });
     host.writes.finished++;
     host.requestSync();
   }
 
   #settleInChunk(event: HeldEvent): void {
     const chunk = event.chunk!;
-    chunk.mask |= event.bit;
-    this.#host.writes.masks.set(chunk.base, chunk.mask === chunk.full ? -1 : chunk.mask);
+    chunk.mask |= 1 << event.index;
+    this.#host.writes.settleChunk(chunk.base, chunk.mask === chunk.full ? -1 : chunk.mask);
     event.chunk = undefined;
   }
 
@@ -299,12 +240,10 @@ export class Lanes {
 
   #writeSpill(lane: Lane): void {
     const host = this.#host;
-    for (const replay of [true, false]) {
-      const moved = lane.events.filter((event) => event.chunk && event.replay === replay);
-      if (moved.length === 0) continue;
-      const numbers = moved.map(({ numberText }) => numberText).join(' ');
-      host.changeLane({ action: replay ? 'add-replay' : 'add', lane: lane.name, numbers });
-      for (const event of moved) this.#settleInChunk(event);
+    for (let event = lane.first; event; event = event.next) {
+      if (!event.chunk) continue;
+      host.writes.changeBacklog(event.replay ? 'add-replay' : 'add', lane.name, event.numberText);
+      this.#settleInChunk(event);
     }
     if (!lane.parked) host.changeLane({ action: 'park', lane: lane.name });
     lane.parked = true;
@@ -316,8 +255,4 @@ export class Lanes {
     }
     lane.exit = undefined;
   }
-}
-
-function sizeOf(body: string, steps: string[] | undefined): number {
-  return steps ? steps.reduce((sum, step) => sum + step.length, body.length) : body.length;
 }

@@ -1,10 +1,12 @@
 import type { Reactor } from '@onceward/core';
 import type { ReactorStats, WorkerStats } from '@onceward/monitor';
-import type { FailureRecord, LaneChange, Lease, Store } from '@onceward/store';
+import type { FailureRecord, LaneChange, Lease, Store, Waiter } from '@onceward/store';
 import type { Logger } from 'pino';
+import type { DeliveryIds } from './delivery-ids.ts';
 import type { Gates } from './gates/index.ts';
 import type { Interceptor } from './interceptor.ts';
 import type { Share, Slots } from './slots.ts';
+import type { Turns } from './turns.ts';
 import type { Window } from './window.ts';
 
 /** What all of a worker's shards share. */
@@ -14,6 +16,7 @@ export interface Runtime {
   readonly stats: WorkerStats;
   readonly slots: Slots;
   readonly window: Window;
+  readonly turns: Turns;
   readonly gates: Gates;
   readonly interceptor: Interceptor | undefined;
 }
@@ -42,12 +45,15 @@ export interface TryHost {
   readonly reactor: Reactor;
   readonly stats: ReactorStats;
   readonly share: Share;
+  readonly ids: DeliveryIds;
   /** Redis's time in milliseconds, carried forward from its last reply. The worker's own clock may be wrong. */
   now(): number;
   /** Whether no other worker can have taken the shard yet. */
   holdsLease(now: number): boolean;
   writeStep(field: string, step: string, isNew: boolean): void;
   changeLane(change: LaneChange): void;
-  /** Resolves once Redis, and with `replicated` its replicas, have all that was written so far. */
+  /** Tells the waiter once Redis, and with `replicated` its replicas, have all that was written so far. */
+  whenRecorded(replicated: boolean, waiter: Waiter): void;
+  /** The same as a promise. */
   recorded(replicated: boolean): Promise<void>;
 }

@@ -10,24 +10,17 @@ import {
   type LaneChange,
   type Lease,
   type Store,
+  type Waiter,
 } from '@onceward/store';
-import { Lanes, type Lane, type LanesHost } from './lanes.ts';
+import { DeliveryIds } from './delivery-ids.ts';
+import type { Lane } from './lane.ts';
+import { Lanes, type LanesHost } from './lanes.ts';
 import type { Runtime } from './runtime.ts';
 import type { Share } from './slots.ts';
 
 const NO_FETCH = { events: 0, bytes: 0 };
 const LONGEST_SLEEP = 60_000;
 const STALLED_AFTER = 100;
-
-/** The promise that a batch has been recorded. Everything that waits on one batch shares it. */
-class Recording {
-  resolve!: () => void;
-  reject!: (error: unknown) => void;
-  readonly promise = new Promise<void>((resolve, reject) => {
-    this.resolve = resolve;
-    this.reject = reject;
-  });
-}
 
 /**
  * One reactor on one shard, for as long as this worker holds the lease. One sync is in flight at a time, and carries
@@ -41,7 +34,7 @@ export class ShardOwner implements LanesHost {
   readonly stats: ReactorStats;
   readonly share: Share;
   readonly lease: Lease;
-  readonly holdsLease: (now: number) => boolean;
+  readonly ids: DeliveryIds;
   readonly closed: Promise<void>;
   /** Resolves once Redis has been told that the lease is free. */
   released: Promise<void> | undefined;
@@ -50,10 +43,10 @@ export class ShardOwner implements LanesHost {
   heldEvents = 0;
   heldBytes = 0;
   hasSigned = false;
+  readonly #leaseRuns: (now: number) => boolean;
   readonly #lanes: Lanes;
   readonly #sync: Sync;
   readonly #closing = new AbortController();
-  #recording: Recording | undefined;
   #syncing = false;
   #wantsFetch = true;
   #fetchedAt = performance.now();
@@ -62,12 +55,13 @@ export class ShardOwner implements LanesHost {
   #waitsForRedis = 1;
   #alarm: NodeJS.Timeout | undefined;
 
-  constructor(runtime: Runtime, store: Store, reactor: Reactor, lease: Lease, holdsLease: (now: number) => boolean) {
+  constructor(runtime: Runtime, store: Store, reactor: Reactor, lease: Lease, leaseRuns: (now: number) => boolean) {
     this.runtime = runtime;
     this.store = store;
     this.reactor = reactor;
     this.lease = lease;
-    this.holdsLease = (now) => this.state !== 'closed' && holdsLease(now);
+    this.#leaseRuns = leaseRuns;
+    this.ids = new DeliveryIds(store.name, reactor);
     this.stats = runtime.stats.reactor(reactor.name);
     this.stats.leases++;
     this.share = runtime.slots.shareOf(reactor);
@@ -82,7 +76,11 @@ export class ShardOwner implements LanesHost {
   }
 
   get anyRunning(): boolean {
-    return this.#lanes.running.size > 0;
+    return this.#lanes.running > 0;
+  }
+
+  holdsLease(now: number): boolean {
+    return this.state !== 'closed' && this.#leaseRuns(now);
   }
 
   now(): number {
@@ -90,21 +88,24 @@ export class ShardOwner implements LanesHost {
   }
 
   writeStep(field: string, step: string, isNew: boolean): void {
-    (isNew ? this.writes.newSteps : this.writes.changedSteps).push(field, step);
+    this.writes.writeStep(field, step, isNew);
     this.requestSync();
   }
 
   changeLane(change: LaneChange): void {
     this.writes.laneChanges.push(change);
-    if (change.action !== 'finish' && change.action !== 'finish-replay') this.#wantsFetch = true;
+    this.wake();
+  }
+
+  whenRecorded(replicated: boolean, waiter: Waiter): void {
+    if (this.state === 'closed') return waiter.fail(this.#closing.signal.reason);
+    this.writes.claims ||= replicated;
+    this.writes.waiters.push(waiter);
     this.requestSync();
   }
 
   recorded(replicated: boolean): Promise<void> {
-    if (this.state === 'closed') return Promise.reject(this.#closing.signal.reason);
-    this.writes.claims ||= replicated;
-    this.requestSync();
-    return (this.#recording ??= new Recording()).promise;
+    return new Promise((recorded, fail) => this.whenRecorded(replicated, { recorded, fail }));
   }
 
   /** There may be something to fetch. */
@@ -122,13 +123,12 @@ export class ShardOwner implements LanesHost {
   requestSync(): void {
     if (this.#syncing || this.state === 'closed') return;
     this.#syncing = true;
-    // Not a timer: it only lets what is already under way join the batch.
-    setImmediate(this.#syncOnce);
+    this.runtime.turns.send(this.#syncOnce);
   }
 
   /** Times out running tries. */
   watchClocks(now: number): void {
-    for (const { attempt } of this.#lanes.running) attempt?.watchClock(now);
+    for (const attempt of this.#lanes.tries()) attempt.watchClock(now);
   }
 
   /**
@@ -147,7 +147,7 @@ export class ShardOwner implements LanesHost {
   drain(abortBecause?: string): void {
     if (this.state === 'active') this.state = 'draining';
     this.#lanes.stopAccepting();
-    if (abortBecause) for (const { attempt } of this.#lanes.running) attempt?.abort(abortBecause);
+    if (abortBecause) for (const attempt of this.#lanes.tries()) attempt.abort(abortBecause);
     this.requestSync();
   }
 
@@ -160,8 +160,8 @@ export class ShardOwner implements LanesHost {
     clearTimeout(this.#alarm);
     this.#closing.abort(new OncewardError('closed', `This try has stopped: ${why}.`));
     this.drain(why);
-    this.#recording?.reject(this.#closing.signal.reason);
     this.#lanes.dropWaiting();
+    this.#failWaiters(this.writes);
     this.runtime.window.wakeWaiting();
   }
 
@@ -182,64 +182,57 @@ export class ShardOwner implements LanesHost {
     const { window, slots } = this.runtime;
     const acknowledging = [this.#lanes.flush()];
     const budget = (this.state === 'active' && this.#wantsFetch && window.reserve(this)) || NO_FETCH;
-    if (budget === NO_FETCH && this.writes.empty && !this.#recording) {
+    if (budget === NO_FETCH && this.writes.empty) {
       if (this.state === 'draining' && !this.anyRunning) return this.release('its worker has released the shard');
       this.#syncing = false;
       return;
     }
     if (budget !== NO_FETCH) this.#wantsFetch = false;
-    const recordings: Recording[] = [];
+    const batch = this.#takeWrites();
+    let recorded = false;
     try {
-      const fetched = await this.#record(budget, acknowledging, recordings);
-      for (const recording of recordings) recording.resolve();
+      const fetched = await this.#record(batch, budget, acknowledging);
+      recorded = true;
       for (const lanes of acknowledging) this.#lanes.acknowledged(lanes);
       if (fetched) this.#receive(fetched);
     } catch (error) {
       this.#lose(error);
-      for (const recording of recordings) recording.reject(this.#closing.signal.reason);
     }
     window.unreserve(budget);
     window.wakeWaiting();
+    if (recorded) for (const waiter of batch.waiters) waiter.recorded();
+    else this.#failWaiters(batch);
     slots.fill();
     this.#syncing = false;
-    if (
-      this.#wantsFetch ||
-      this.state === 'draining' ||
-      this.#recording ||
-      !this.writes.empty ||
-      this.#lanes.anySpilling
-    ) {
+    if (this.#wantsFetch || this.state === 'draining' || !this.writes.empty || this.#lanes.anySpilling) {
       this.requestSync();
     }
   };
 
-  async #record(
-    budget: typeof NO_FETCH,
-    acknowledging: Lane[][],
-    recordings: Recording[],
-  ): Promise<Fetched | undefined> {
-    const batch = this.#takeWrites(recordings);
+  async #record(batch: WriteBatch, budget: typeof NO_FETCH, acknowledging: Lane[][]): Promise<Fetched | undefined> {
     for (;;) {
       const outcome = await this.#sync.exchange(batch, budget, this.store.replicas());
+      if (outcome.status === 'recorded' && outcome.now) this.#clockOffset = outcome.now - performance.now();
+      const turn = this.runtime.turns.take();
+      if (turn) await turn;
       if (outcome.status === 'fenced' || this.state === 'closed')
         throw new OncewardError('closed', 'The lease has changed hands.');
-      if (outcome.status === 'recorded') {
-        if (outcome.now !== undefined) this.#clockOffset = outcome.now - performance.now();
-        return outcome.fetched;
-      }
+      if (outcome.status === 'recorded') return outcome.fetched;
       for (const notice of outcome.notices) this.#lanes.heed(notice);
       acknowledging.push(this.#lanes.flush());
-      batch.absorb(this.#takeWrites(recordings));
+      batch.absorb(this.#takeWrites());
       batch.strip(new Set(outcome.notices.flatMap(({ redacted }) => [...redacted])));
     }
   }
 
-  #takeWrites(recordings: Recording[]): WriteBatch {
+  #takeWrites(): WriteBatch {
     const { writes } = this;
     this.writes = new WriteBatch();
-    if (this.#recording) recordings.push(this.#recording);
-    this.#recording = undefined;
     return writes;
+  }
+
+  #failWaiters({ waiters }: WriteBatch): void {
+    for (const waiter of waiters.splice(0)) waiter.fail(this.#closing.signal.reason);
   }
 
   #receive(fetched: Fetched): void {

@@ -1,5 +1,6 @@
 import type { Reactor } from '@onceward/core';
 import type { WorkerStats } from '@onceward/monitor';
+import { Queue } from './queue.ts';
 
 /** Something that waits for a slot. `start` returns false if it no longer wants one. */
 export interface SlotTaker {
@@ -7,32 +8,13 @@ export interface SlotTaker {
   start(): boolean;
 }
 
-class Queue<Item> {
-  #items: (Item | undefined)[] = [];
-  #head = 0;
-
-  get empty(): boolean {
-    return this.#head === this.#items.length;
-  }
-
-  push(item: Item): void {
-    this.#items.push(item);
-  }
-
-  shift(): Item | undefined {
-    if (this.empty) return undefined;
-    const item = this.#items[this.#head];
-    this.#items[this.#head++] = undefined;
-    if (this.#head > 1024 && this.#head * 2 > this.#items.length)
-      [this.#items, this.#head] = [this.#items.slice(this.#head), 0];
-    return item;
-  }
-}
+// More at once would finish at once, and then wait for each other at every step.
+const LONGEST_TURN = 64;
 
 /** The ready lanes of one shard. */
 export type Line = SlotTaker[];
 
-/** One reactor's part in the slots. Its shards take turns, each with all the lanes that it has ready by then. */
+/** One reactor's part in the slots. Its shards take turns, each with the lanes that it has ready by then. */
 export class Share {
   running = 0;
   readonly #lines = new Queue<Line>();
@@ -47,7 +29,11 @@ export class Share {
   }
 
   shift(): SlotTaker | undefined {
-    if (this.#turn.length === 0) this.#turn = this.#lines.shift()!.splice(0).toReversed();
+    if (this.#turn.length === 0) {
+      const line = this.#lines.shift()!;
+      this.#turn = line.splice(0, LONGEST_TURN).toReversed();
+      if (line.length > 0) this.#lines.push(line);
+    }
     return this.#turn.pop();
   }
 }

@@ -1,5 +1,5 @@
-import { joinDeliveryId, OncewardError, TerminalError, type Delivery, type Handler } from '@onceward/core';
-import { envelopeOf, ownCorrelationId, partsOfLane } from '@onceward/store';
+import { OncewardError, TerminalError, type Delivery, type Handler } from '@onceward/core';
+import { envelopeOf, ownCorrelationId } from '@onceward/store';
 import type { Outcome, Pass } from './gates/index.ts';
 import type { Boundary } from './interceptor.ts';
 import { graver, type Interruption } from './interruption.ts';
@@ -8,13 +8,18 @@ import { NONE, withItem } from './short-list.ts';
 import type { HandlerMode } from './steps/next-step.ts';
 import { ReceiptDraft } from './steps/receipt-draft.ts';
 
+/** The lane that a try runs in. */
+export interface TryLane {
+  readonly name: string;
+  ended(attempt: Try): void;
+}
+
 /**
  * One try of one delivery: its clock, its slot, its signal and its open steps.
  * It ends when its handler and all its steps have settled, or one more timeout after its first.
  */
 export class Try {
   readonly host: TryHost;
-  readonly lane: string;
   readonly event: PendingEvent;
   readonly receipt: ReceiptDraft;
   readonly startedAt: number;
@@ -22,7 +27,7 @@ export class Try {
   mode: HandlerMode = 'live';
   interruption: Interruption | undefined;
   ended = false;
-  readonly #onEnd: (ended: Try) => void;
+  readonly #lane: TryLane;
   #passes: Pass[] = NONE;
   #deadline: number;
   #timedOut = false;
@@ -36,32 +41,25 @@ export class Try {
   #controller: AbortController | undefined;
   #abortReason: Error | undefined;
 
-  constructor(host: TryHost, lane: string, event: PendingEvent, now: number, onEnd: (ended: Try) => void) {
+  constructor(host: TryHost, lane: TryLane, event: PendingEvent, now: number) {
     this.startedAt = now;
     this.host = host;
-    this.lane = lane;
+    this.#lane = lane;
     this.event = event;
     this.receipt = new ReceiptDraft(host, event);
-    this.#onEnd = onEnd;
     this.#deadline = this.startedAt + host.reactor.timeout;
   }
 
+  get lane(): string {
+    return this.#lane.name;
+  }
+
+  get deliveryId(): string {
+    return this.host.ids.idOf(this.lane, this.event);
+  }
+
   get delivery(): Delivery {
-    if (this.#delivery) return this.#delivery;
-    const { namespace, partition } = partsOfLane(this.lane);
-    const { name: reactor, sequence: eventSequence } = this.host.reactor;
-    const eventStore = this.host.store.name;
-    const { sequenceNumber, numberText } = this.event;
-    const id = joinDeliveryId(reactor, eventStore, namespace, eventSequence, partition, numberText);
-    return (this.#delivery = Object.freeze({
-      reactor,
-      eventStore,
-      namespace,
-      eventSequence,
-      partition,
-      sequenceNumber,
-      id,
-    }));
+    return (this.#delivery ??= this.host.ids.deliveryOf(this.lane, this.event));
   }
 
   get correlationId(): string {
@@ -109,14 +107,30 @@ export class Try {
     if (this.#abortReason) throw this.#abortReason;
   }
 
-  /** Counts a step as open until it settles. Any failure but a terminal error interrupts the try. */
+  /** Counts a step as open until its promise settles. */
   track<Value>(step: Promise<Value>): Promise<Value> {
-    this.#openSteps++;
-    step.then(this.#stepSettled, (error: unknown) => {
-      if (!(error instanceof TerminalError)) this.interruption ??= { kind: 'failed', error };
-      this.#stepSettled();
-    });
+    this.stepOpened();
+    step.then(
+      () => this.stepSettled(),
+      (error: unknown) => this.stepFailed(error),
+    );
     return step;
+  }
+
+  /** Counts a step as open until it has settled or failed. */
+  stepOpened(): void {
+    this.#openSteps++;
+  }
+
+  /** Any failure of a step but a terminal error interrupts the try. */
+  stepFailed(error: unknown): void {
+    if (!(error instanceof TerminalError)) this.interruption ??= { kind: 'failed', error };
+    this.stepSettled();
+  }
+
+  stepSettled(): void {
+    if (--this.#openSteps > 0) this.#pauseIfIdle();
+    else if (this.#handlerSettled) this.#end();
   }
 
   handlerSettled(): void {
@@ -185,11 +199,6 @@ export class Try {
     return this.host.runtime.interceptor?.boundary?.({ deliveryId: this.delivery.id, step, at });
   }
 
-  readonly #stepSettled = (): void => {
-    if (--this.#openSteps > 0) this.#pauseIfIdle();
-    else if (this.#handlerSettled) this.#end();
-  };
-
   #pauseIfIdle(): void {
     if (this.#pausedAt !== undefined || this.ended || this.#waitingSteps === 0) return;
     if (this.#waitingSteps < this.#openSteps) return;
@@ -205,7 +214,7 @@ export class Try {
   #end(): void {
     if (this.ended) return;
     this.ended = true;
-    this.#onEnd(this);
+    this.#lane.ended(this);
     if (this.#pausedAt === undefined) this.host.runtime.slots.release(this.host.share);
   }
 }

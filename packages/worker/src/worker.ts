@@ -25,6 +25,7 @@ import { Membership } from './membership.ts';
 import { Owners } from './owners.ts';
 import type { Runtime } from './runtime.ts';
 import { Slots } from './slots.ts';
+import { Turns } from './turns.ts';
 import { Window } from './window.ts';
 
 /** Options of {@link startWorker}. */
@@ -123,7 +124,7 @@ export async function launchWorker(
   });
   const slots = new Slots(concurrency, stats);
   const window = new Window(concurrency, stats);
-  const runtime: Runtime = { id, logger, stats, gates, slots, window, interceptor };
+  const runtime: Runtime = { id, logger, stats, gates, slots, window, turns: new Turns(), interceptor };
   const owners = new Owners(runtime);
   const memberships: Membership[] = [];
   let keeper: LeaseKeeper | undefined;

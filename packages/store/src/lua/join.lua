@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Creates a shard and brings its reactors up to the registry. Older revisions change nothing.
--- ARGV: channel, shard name, the test kit's clock offset, then per reactor "name revision incarnation start paused retired types…".
+-- ARGV: channel, shard name, the test kit's clock offset, then per reactor "name revision incarnation start paused retired", and its types.
 -- uses text, time
 
 if redis.call('EXISTS', K.meta) == 0 then

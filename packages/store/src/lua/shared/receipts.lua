@@ -1,4 +1,4 @@
--- A delivery's first step is stored under its sequence number, and later ones under `number.1`, `number.2`…
+-- A delivery's first step is stored under its sequence number, and later ones under `number.1`, `number.2` and so on.
 local function step_field(number, index)
   return index == 0 and number or number .. '.' .. index
 end

@@ -1,4 +1,4 @@
--- uses backlog, chunk, receipts, stream, sync-writes, text
+-- uses backlog, chunk, fenced-writes, receipts, stream, text
 
 local CHUNKS_PER_READ = 512
 
@@ -35,7 +35,7 @@ local function hand_out(C, base, size, state, budget, receipts, chunks)
   state.seen = base
   if not chunk then
     report_loss(base - CHUNK, base)
-    return acknowledge(C, state.name, { name })
+    return acknowledge({ name })
   end
   local replay, known = base <= state.replayEnd, base <= state.high
   state.high = math.max(state.high, base)
@@ -47,7 +47,7 @@ local function hand_out(C, base, size, state, budget, receipts, chunks)
   end
   if state.anyParked then mask = divert(C, base, chunk, mask, replay, state) end
   budget.events, budget.bytes = budget.events - size, budget.bytes - #chunk
-  if mask == bit.lshift(1, size) - 1 then return acknowledge(C, state.name, { name }) end
+  if mask == bit.lshift(1, size) - 1 then return acknowledge({ name }) end
   if mask ~= stored then redis.call('HSET', C.masks, name, mask) end
   if known then
     local numbers = {}

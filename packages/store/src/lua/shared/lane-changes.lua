@@ -1,21 +1,8 @@
 -- uses backlog, text
 
-local function members_of(lane, numbers, scored)
-  local members = {}
-  for number in string.gmatch(numbers, '%d+') do
-    if scored then members[#members + 1] = '0' end
-    members[#members + 1] = lane .. '\t' .. number
-  end
-  return members
-end
-
 local function apply_lane_change(C, change, now)
   local action, lane, rest = string.match(change, '^(%S+)\t([^\t]+)\t(.*)')
-  if action == 'add' or action == 'add-replay' then
-    call_paged('ZADD', action == 'add' and C.backlog or C.replays, members_of(lane, rest, true))
-  elseif action == 'finish' or action == 'finish-replay' then
-    redis.call('ZREM', action == 'finish' and C.backlog or C.replays, lane .. '\t' .. rest)
-  elseif action == 'park' then
+  if action == 'park' then
     if redis.call('HSETNX', C.parked, lane, '') == 1 then redis.call('ZADD', C.due, 0, lane) end
   elseif action == 'visit' then
     if redis.call('HSETNX', C.parked, lane, '') == 1 then redis.call('ZADD', C.due, text(now), lane) end
@@ -50,25 +37,4 @@ local function apply_lane_change(C, change, now)
       if state == 'd' and number == string.match(field, '^%d+') then retry_lane(C, lane, record, now) end
     end
   end
-end
-
--- A step's first record is set only if absent. Under the fence it always is; if not, nothing is written.
-local function create_steps(C, packed)
-  local parts, call, key = split(packed, '\n'), redis.call, C.receipts
-  for index = 1, #parts, 2 do
-    if call('HSETNX', key, parts[index], parts[index + 1]) == 0 then
-      for undone = 1, index - 2, 2 do call('HDEL', key, parts[undone]) end
-      return false
-    end
-  end
-  return true
-end
-
-local function acknowledge(C, name, bases)
-  local ids = {}
-  for index, base in ipairs(bases) do ids[index] = base .. '-0' end
-  for first = 1, #ids, 4000 do
-    redis.call('XACK', K.stream, name, unpack(ids, first, math.min(first + 3999, #ids)))
-  end
-  call_paged('HDEL', C.masks, bases)
 end

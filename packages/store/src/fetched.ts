@@ -1,0 +1,89 @@
+import { decodeFailure, type FailureRecord } from './format.ts';
+
+/** Events with consecutive numbers, still in the text that brought them. */
+export interface EventRun {
+  readonly first: number;
+  /** The first number as text, without its last four digits. */
+  readonly high: string;
+  readonly low: number;
+  readonly replay: boolean;
+  readonly types: readonly string[];
+  readonly text: string;
+  /** Where each body starts in the text, and where one more would. */
+  readonly starts: readonly number[];
+}
+
+/** A chunk from the stream. */
+export interface FetchedChunk {
+  base: string;
+  /** The events that are settled already, one bit each. */
+  mask: number;
+  lanes: string[];
+  events: EventRun;
+}
+
+/** The front of a parked lane's backlog. Each event is a run of its own. */
+export interface FetchedLane {
+  lane: string;
+  failure: FailureRecord | undefined;
+  events: EventRun[];
+}
+
+const LAST_DIGITS = Array.from<string | undefined>({ length: 10_000 });
+
+/**
+ * An event's sequence number as Redis has it. Printing 16 digits is slow, and within a chunk only the last four
+ * change: its base is a multiple of 16, as 10,000 is.
+ */
+export function numberAt({ high, low }: EventRun, index: number): string {
+  return high + (LAST_DIGITS[low + index] ??= String(low + index).padStart(4, '0'));
+}
+
+/** An event's body. */
+export function bodyAt({ text, starts }: EventRun, index: number): string {
+  return text.slice(starts[index], starts[index + 1]! - 1);
+}
+
+function runOf(number: string, replay: boolean, types: string[], text: string, starts: number[]): EventRun {
+  const high = number.slice(0, -4);
+  return { first: Number(number), high, low: Number(number.slice(-4)) | 0, replay, types, text, starts };
+}
+
+/** Where the line after the one at `from` starts, or would. */
+function nextLine(text: string, from: number): number {
+  return text.indexOf('\n', from) + 1 || text.length + 1;
+}
+
+/** Reads chunks. Neighbours often have the same line of types, and then share one list. */
+export class ChunkReader {
+  #typeLine = '';
+  #types: string[] = [];
+
+  /** `head` is "base observation mask". */
+  read(head: string, text: string): FetchedChunk {
+    const space = head.indexOf(' ');
+    const base = head.slice(0, space);
+    const lanesAt = nextLine(text, 0);
+    const typesAt = nextLine(text, lanesAt);
+    const previousAt = nextLine(text, typesAt);
+    const lanes = text.slice(lanesAt, typesAt - 1).split('\t');
+    const typeLine = text.slice(typesAt, previousAt - 1);
+    if (typeLine !== this.#typeLine) [this.#typeLine, this.#types] = [typeLine, typeLine.split('\t')];
+    const starts = [nextLine(text, previousAt)];
+    for (let index = 0; index < lanes.length; index++) starts.push(nextLine(text, starts[index]!));
+    const events = runOf(base, head[space + 1] === 'r', this.#types, text, starts);
+    return { base, mask: Number(head.slice(space + 3)) | 0, lanes, events };
+  }
+}
+
+/** Reads a lane, its record, and a line of "number observation type body" for each event. */
+export function readLane(text: string): FetchedLane {
+  const [lane = '', record = '', ...lines] = text.split('\n');
+  const events = lines.map((line) => {
+    const space = line.indexOf('\t');
+    const body = line.indexOf('\t', space + 3) + 1;
+    const type = line.slice(space + 3, body - 1);
+    return runOf(line.slice(0, space), line[space + 1] === 'r', [type], line, [body, line.length + 1]);
+  });
+  return { lane, failure: decodeFailure(record), events };
+}
