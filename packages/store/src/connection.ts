@@ -17,6 +17,7 @@ export interface RunOptions {
 /** A script's arguments, or a function of the send's number for a script that tells its sends apart. */
 export type Arguments = (string | number)[] | ((send: number) => (string | number)[]);
 
+const AS_TEXT = { replyEncoding: 'utf8' } as const;
 const PATIENCE = 15_000;
 const REFRESH_INTERVAL = 200;
 const PASSING = /^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MOVED|ASK|MASTERDOWN|NOREPLICAS|READONLY|UNBLOCKED|MISCONF)\b/;
@@ -59,11 +60,11 @@ export class Connection {
     let withSource = false;
     for (let send = 1; ; send++) {
       if (this.#closed || options.signal?.aborted) throw new OncewardError('closed', 'The Redis connection is closed.');
-      const sent = [keys.length, ...keys, ...(typeof args === 'function' ? args(send) : args)];
+      const sent = typeof args === 'function' ? args(send) : args;
+      const command = this.#commandFor(script, withSource, keys, sent);
       try {
-        const [command, body] = withSource ? ['eval', script.source] : ['evalsha', script.sha];
-        if (!options.replicas) return (await this.redis.call(command, body, ...sent)) as Reply;
-        return (await callReplicated(this.#primaryOf(keys[0]!), command, [body, ...sent], options.replicas)) as Reply;
+        if (!options.replicas) return (await this.redis.sendCommand(command)) as Reply;
+        return (await callReplicated(this.#primaryOf(command), command, options.replicas)) as Reply;
       } catch (error) {
         withSource = messageOf(error).startsWith('NOSCRIPT');
         if (withSource) continue;
@@ -85,10 +86,20 @@ export class Connection {
     this.redis.disconnect();
   }
 
-  #primaryOf(key: string): Redis {
+  // Arguments given to ioredis itself are flattened, checked and copied, which costs as much as sending them.
+  #commandFor(script: Script, withSource: boolean, keys: string[], args: (string | number)[]): Command {
+    const { keyPrefix } = this.redis.options;
+    const all = [withSource ? script.source : script.sha, String(keys.length)];
+    for (const key of keys) all.push(keyPrefix ? keyPrefix + key : key);
+    for (const arg of args) all.push(String(arg));
+    const command = new Command(withSource ? 'eval' : 'evalsha', [], AS_TEXT);
+    command.args = all;
+    return command;
+  }
+
+  #primaryOf(command: Command): Redis {
     if (!(this.redis instanceof Cluster)) return this.redis;
-    const slot = new Command('get', [key], { keyPrefix: this.redis.options.keyPrefix }).getSlot()!;
-    const address = this.redis.slots[slot]?.[0];
+    const address = this.redis.slots[command.getSlot()!]?.[0];
     const primary = this.primaries().find(({ options }) => `${options.host}:${options.port}` === address);
     if (!primary) throw new Error('no connection');
     return primary;

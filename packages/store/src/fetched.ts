@@ -76,14 +76,15 @@ export class ChunkReader {
   }
 }
 
-/** Reads a lane, its record, and a line of "number observation type body" for each event. */
+/** Reads a lane, its record, and for each event a line of "number observation type" and one with its body. */
 export function readLane(text: string): FetchedLane {
   const [lane = '', record = '', ...lines] = text.split('\n');
-  const events = lines.map((line) => {
-    const space = line.indexOf('\t');
-    const body = line.indexOf('\t', space + 3) + 1;
-    const type = line.slice(space + 3, body - 1);
-    return runOf(line.slice(0, space), line[space + 1] === 'r', [type], line, [body, line.length + 1]);
-  });
+  const events: EventRun[] = [];
+  for (let index = 0; index < lines.length; index += 2) {
+    const head = lines[index]!;
+    const body = lines[index + 1]!;
+    const tab = head.indexOf('\t');
+    events.push(runOf(head.slice(0, tab), head[tab + 1] === 'r', [head.slice(tab + 3)], body, [0, body.length + 1]));
+  }
   return { lane, failure: decodeFailure(record), events };
 }

@@ -1,4 +1,4 @@
-import type { Redis } from 'ioredis';
+import type { Command, Redis } from 'ioredis';
 
 const REPLICA_WAIT = 1000;
 
@@ -17,8 +17,8 @@ interface Confirmation {
 
 const latestConfirmation = new WeakMap<Redis, Confirmation>();
 
-async function answerTo<Reply>(primary: Redis, command: string, args: (string | number)[]): Promise<Answer<Reply>> {
-  const reply = (await primary.call(command, ...args)) as Reply;
+async function answerTo<Reply>(primary: Redis, sent: unknown): Promise<Answer<Reply>> {
+  const reply = (await sent) as Reply;
   return { reply, socket: primary.stream };
 }
 
@@ -31,7 +31,7 @@ function confirm(primary: Redis, replicas: number): Promise<Answer<number>> {
   }
   const send = (): Promise<Answer<number>> => {
     next.sent = true;
-    return answerTo(primary, 'wait', [next.replicas, REPLICA_WAIT]);
+    return answerTo(primary, primary.wait(next.replicas, REPLICA_WAIT));
   };
   const next: Confirmation = { replicas, sent: false, answer: Promise.resolve(latest?.answer).then(send, send) };
   latestConfirmation.set(primary, next);
@@ -39,13 +39,11 @@ function confirm(primary: Redis, replicas: number): Promise<Answer<number>> {
 }
 
 /** Sends a write, and gives its reply once enough replicas have it. Otherwise it throws, and the caller sends again. */
-export async function callReplicated(
-  primary: Redis,
-  command: string,
-  args: (string | number)[],
-  replicas: number,
-): Promise<unknown> {
-  const [write, wait] = await Promise.all([answerTo(primary, command, args), confirm(primary, replicas)]);
+export async function callReplicated(primary: Redis, command: Command, replicas: number): Promise<unknown> {
+  const [write, wait] = await Promise.all([
+    answerTo(primary, primary.sendCommand(command)),
+    confirm(primary, replicas),
+  ]);
   // WAIT counts only the writes of its own socket: on a new one it succeeds at once.
   if (write.socket !== wait.socket) throw new Error('the connection broke before the replicas confirmed the write');
   if (wait.reply >= replicas) return write.reply;

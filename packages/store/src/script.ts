@@ -49,8 +49,3 @@ export function keysFor(script: Script, prefix: string, reactors: readonly strin
     ...reactors.flatMap((reactor) => script.reactorKeys.map((name) => `${prefix}${name}:${reactor}`)),
   ];
 }
-
-/** A list as Lua's `read_list` takes it. No item may hold a zero byte, and no name or JSON does. */
-export function packList(items: readonly string[]): string {
-  return items.length === 0 ? '0\0' : `${items.length}\0${items.join('\0')}\0`;
-}

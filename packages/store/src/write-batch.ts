@@ -1,5 +1,4 @@
 import { encodeFailure, type FailureRecord } from './format.ts';
-import { packList } from './script.ts';
 import { stripStep } from './receipt.ts';
 
 /** A change to one lane's place in Redis. */
@@ -28,12 +27,13 @@ const PAGE = 4000;
 const BACKLOG_CHANGES = ['add', 'add-replay', 'finish', 'finish-replay'] as const;
 type BacklogChange = (typeof BACKLOG_CHANGES)[number];
 
-function packed(kind: string, items: string[] | undefined): string {
-  if (items === undefined || items.length === 0) return '';
-  if (items.length <= PAGE) return `${kind}\0${packList(items)}`;
-  let pages = '';
-  for (let from = 0; from < items.length; from += PAGE) pages += packed(kind, items.slice(from, from + PAGE));
-  return pages;
+/** Adds named lists to `parts`, as Lua's `read_list` takes them once they are joined. */
+function addList(parts: string[][], kind: string, items: string[]): void {
+  if (items.length > PAGE) {
+    for (let from = 0; from < items.length; from += PAGE) addList(parts, kind, items.slice(from, from + PAGE));
+  } else if (items.length > 0) {
+    parts.push([kind, String(items.length)], items);
+  }
 }
 
 /** Something that waits for a batch. It is told one thing, once. */
@@ -109,15 +109,18 @@ export class WriteBatch {
 
   /** All but the lane changes, as one argument: ioredis's cost is per argument. */
   packLists(): string {
-    let lists = packed('absent', this.#newFields) + packed('steps', this.#steps);
+    const parts: string[][] = [];
+    addList(parts, 'absent', this.#newFields);
+    addList(parts, 'steps', this.#steps);
     if (this.#masks) {
       const partly: string[] = [];
       const settled: string[] = [];
       this.#masks.forEach((mask, base) => (mask < 0 ? settled.push(base) : partly.push(base, String(mask))));
-      lists += packed('masks', partly) + packed('settled', settled);
+      addList(parts, 'masks', partly);
+      addList(parts, 'settled', settled);
     }
-    if (this.#backlog) for (const change of BACKLOG_CHANGES) lists += packed(change, this.#backlog[change]);
-    return lists;
+    if (this.#backlog) for (const change of BACKLOG_CHANGES) addList(parts, change, this.#backlog[change]);
+    return ([] as string[]).concat(...parts, '').join('\0');
   }
 
   packLaneChanges(): string {

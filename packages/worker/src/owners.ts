@@ -54,7 +54,7 @@ export class Owners {
       } else if (!owner.holdsLease(now)) {
         if (this.#draining) owner.close('its worker has lost the shard');
         else owner.drain('its worker has lost the shard');
-      } else if (owner.heldEvents > 0 && slots.anyFree) {
+      } else if (owner.heldEvents > 0 && slots.anySpare) {
         owner.makeRoom(now, underused);
       }
     }

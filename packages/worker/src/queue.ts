@@ -7,6 +7,10 @@ export class Queue<Item> {
     return this.#head === this.#items.length;
   }
 
+  get first(): Item | undefined {
+    return this.#items[this.#head];
+  }
+
   push(item: Item): void {
     this.#items.push(item);
   }

@@ -190,6 +190,7 @@ export class ShardOwner implements LanesHost {
     if (budget !== NO_FETCH) this.#wantsFetch = false;
     const batch = this.#takeWrites();
     let recorded = false;
+    if (this.heldEvents > this.#lanes.running) this.runtime.turns.vigil.begin();
     try {
       const fetched = await this.#record(batch, budget, acknowledging);
       recorded = true;

@@ -9,7 +9,9 @@ export interface SlotTaker {
 }
 
 // More at once would finish at once, and then wait for each other at every step.
-const LONGEST_TURN = 64;
+const LONGEST_TURN = 80;
+/** The part of the slots that may stay free for a moment, so that a shard's lanes can start together. */
+const MOST_SAVED = 1 / 3;
 
 /** The ready lanes of one shard. */
 export type Line = SlotTaker[];
@@ -22,6 +24,11 @@ export class Share {
 
   get empty(): boolean {
     return this.#turn.length === 0 && this.#lines.empty;
+  }
+
+  /** How many slots its next turn would take, or 0 in the middle of one. */
+  get nextTurn(): number {
+    return this.#turn.length > 0 ? 0 : Math.min(this.#lines.first!.length, LONGEST_TURN);
   }
 
   push(line: Line, taker: SlotTaker): void {
@@ -54,14 +61,17 @@ export class Slots {
   readonly #suspects = new Queue<SlotTaker>();
   #suspectRunning = false;
   #filling = false;
+  /** Whether a turn waits for more slots, and whether anything has happened since that was last looked at. */
+  #saving: 'no' | 'quiet' | 'busy' = 'no';
 
   constructor(size: number, stats: WorkerStats) {
     this.#size = size;
     this.#stats = stats;
   }
 
-  get anyFree(): boolean {
-    return this.#stats.running < this.#size;
+  /** Whether a slot is free that nothing waits for. */
+  get anySpare(): boolean {
+    return this.#stats.running < this.#size && this.#waiting.length === 0;
   }
 
   shareOf(reactor: Reactor): Share {
@@ -91,12 +101,13 @@ export class Slots {
     this.fill();
   }
 
-  fill(): void {
+  /** Starts what waits. With `saves`, a turn that does not fit waits for as long as the worker is kept busy. */
+  fill(saves: boolean = true): void {
     if (this.#filling) return;
     this.#filling = true;
-    while (this.anyFree) {
+    while (this.#stats.running < this.#size) {
       const suspect = this.#suspectRunning ? undefined : this.#suspects.shift();
-      const taker = suspect ?? this.#returning.shift() ?? this.#nextReady();
+      const taker = suspect ?? this.#returning.shift() ?? this.#nextReady(saves);
       if (!taker) break;
       this.#count(taker.share, 1);
       if (suspect) this.#suspectRunning = true;
@@ -112,13 +123,27 @@ export class Slots {
     this.#stats.running += slots;
   }
 
-  #nextReady(): SlotTaker | undefined {
+  #save(): void {
+    if (this.#saving === 'no') setImmediate(this.#stopSavingIfQuiet);
+    this.#saving = 'busy';
+  }
+
+  readonly #stopSavingIfQuiet = (): void => {
+    const wasBusy = this.#saving === 'busy';
+    this.#saving = wasBusy ? 'quiet' : 'no';
+    if (wasBusy) setImmediate(this.#stopSavingIfQuiet);
+    else this.fill(false);
+  };
+
+  #nextReady(saves: boolean): SlotTaker | undefined {
     const waiting = this.#waiting;
     if (waiting.length === 0) return undefined;
     let least = 0;
     for (let index = 1; index < waiting.length; index++)
       if (waiting[index]!.running < waiting[least]!.running) least = index;
     const share = waiting[least]!;
+    const free = this.#size - this.#stats.running;
+    if (saves && free < share.nextTurn && free < this.#size * MOST_SAVED) return void this.#save();
     const taker = share.shift();
     // It goes to the back, so that shares with equally few take turns.
     if (share.empty || least < waiting.length - 1) {

@@ -1,4 +1,5 @@
 import { Queue } from './queue.ts';
+import { Vigil } from './vigil.ts';
 
 const RESOLVED = Promise.resolve();
 
@@ -8,6 +9,7 @@ const RESOLVED = Promise.resolve();
  * for the other to finish them all.
  */
 export class Turns {
+  readonly vigil: Vigil = new Vigil();
   readonly #replies = new Queue<() => void>();
   readonly #senders = new Queue<() => void>();
   #inTurn = false;
@@ -15,6 +17,7 @@ export class Turns {
 
   /** Called with a reply in hand, from a promise's reaction. Returns a promise if the reply has to wait. */
   take(): Promise<void> | undefined {
+    this.vigil.end();
     if (this.#inTurn) return new Promise((resolve) => this.#replies.push(resolve));
     this.#inTurn = true;
     this.#endAfterReactions();

@@ -6,8 +6,8 @@
 local events, bytes = {}, 0
 for index, number in ipairs(split(ARGV[2], ' ')) do
   if bytes > 2097152 then break end
-  local lane, type, _, body = read_event(tonumber(number), true)
-  events[index] = lane == ARGV[1] and type .. '\t' .. body or ''
+  local type, body = read_body(tonumber(number))
+  events[index] = read_event(tonumber(number)) == ARGV[1] and type .. '\t' .. body or ''
   bytes = bytes + #events[index]
 end
 return events

@@ -32,7 +32,7 @@ end
 
 local function first_waiting(key, lane)
   local from, to = lane_range(lane)
-  local member = redis.call('ZRANGE', key, from, to, 'BYLEX', 'LIMIT', 0, 1)[1]
+  local member = redis.call('ZRANGE', key, from, to, 'BYLEX', 'LIMIT', '0', '1')[1]
   return member and tonumber(string.sub(member, #lane + 2))
 end
 

@@ -26,45 +26,52 @@ local function rewind(C, lane, request, state, budget)
   return true
 end
 
--- Reads the front of a lane's backlog, replayed events first. Events beyond `seen` stay, because a replay in
--- progress may still put earlier ones before them.
-local function front_of(C, lane, most, state, budget, receipts)
-  local lines, from = {}, lane_range(lane)
+-- Reads the front of a lane's backlogs, replayed events first, as lines of "number observation type", each followed
+-- by its body. Events beyond `seen` stay, because a replay in progress may still put earlier ones before them.
+local function front_of(C, lane, backlogs, most, state, budget, receipts)
+  local lines, numbers, count, from = {}, {}, 0, lane_range(lane)
   local to = '(' .. lane .. '\t' .. string.format('%016d', state.seen + CHUNK)
-  for _, key in ipairs({ C.replays, C.backlog }) do
-    for _, member in ipairs(redis.call('ZRANGE', key, from, to, 'BYLEX', 'LIMIT', 0, most - #lines)) do
+  for _, key in ipairs(backlogs) do
+    local observation = key == C.replays and '\tr\t' or '\tl\t'
+    for _, member in ipairs(redis.call('ZRANGE', key, from, to, 'BYLEX', 'LIMIT', '0', text(most - count))) do
+      if budget.bytes <= 0 then break end
       local number = string.sub(member, #lane + 2)
-      local _, type, _, body = read_event(tonumber(number), true)
-      if not body then error('The body of event ' .. number .. ' is missing') end
-      lines[#lines + 1] = number .. (key == C.replays and '\tr\t' or '\tl\t') .. type .. '\t' .. body
-      budget.bytes = budget.bytes - #body - read_receipts(C, { number }, receipts)
-      if budget.bytes <= 0 or #lines == most then return lines end
+      local type, body = read_body(tonumber(number))
+      if not body or body == '' then error('The body of event ' .. number .. ' is missing') end
+      append(lines, number .. observation .. type, body)
+      count, numbers[#numbers + 1], budget.bytes = count + 1, number, budget.bytes - #body
+      if #numbers == CHUNK then numbers, budget.bytes = {}, budget.bytes - read_receipts(C, numbers, receipts) end
     end
+    if budget.bytes <= 0 or count == most then break end
   end
+  budget.events, budget.bytes = budget.events - count, budget.bytes - read_receipts(C, numbers, receipts)
   return lines
 end
 
 -- Hands out parked lanes whose time has come. They are marked with this call's number, so that a repeat of
 -- the call can hand them out again.
 local function take_due_lanes(C, state, budget, now, receipts, taken)
-  local allowance = math.ceil(budget.events / (state.seen < state.last and 2 or 1))
-  local lanes = redis.call('ZRANGE', C.due, '(0', text(now), 'BYSCORE', 'LIMIT', 0, text(allowance))
-  local share = math.min(LANE_SHARE, math.floor(allowance / math.max(#lanes, 1)))
+  -- More than half, or a backlog would grow as fast as it is taken for as long as the stream has more.
+  local allowance = math.ceil(budget.events * (state.seen < state.last and 0.75 or 1))
+  local lanes = redis.call('ZRANGE', C.due, '(0', text(now), 'BYSCORE', 'LIMIT', '0', text(allowance))
+  if #lanes == 0 then return end
+  local share = math.min(LANE_SHARE, math.floor(allowance / #lanes))
+  local records, requests = redis.call('HMGET', C.parked, unpack(lanes)), redis.call('HMGET', C.rewinds, unpack(lanes))
+  local any_replays, mark, marks = redis.call('EXISTS', C.replays) == 1, text(-state.call), {}
   budget.steps = REWIND_STEPS
-  for _, lane in ipairs(lanes) do
-    if budget.bytes <= 0 then return end
-    local request = redis.call('HGET', C.rewinds, lane)
-    if request and not rewind(C, lane, request, state, budget) then return end
-    local record = redis.call('HGET', C.parked, lane)
-    local lines = front_of(C, lane, record == '' and share or 1, state, budget, receipts)
+  for index, lane in ipairs(lanes) do
+    local record, request = records[index], requests[index]
+    if budget.bytes <= 0 or (request and not rewind(C, lane, request, state, budget)) then break end
+    local backlogs = (any_replays or request) and { C.replays, C.backlog } or { C.backlog }
+    local lines = front_of(C, lane, backlogs, record == '' and share or 1, state, budget, receipts)
     if #lines > 0 then
-      budget.events = budget.events - #lines
       taken[#taken + 1] = lane .. '\n' .. record .. '\n' .. table.concat(lines, '\n')
-      redis.call('ZADD', C.due, text(-state.call), lane)
+      append(marks, mark, lane)
     elseif first_waiting(C.backlog, lane) or first_waiting(C.replays, lane) then
-      redis.call('ZADD', C.due, text(now + 100), lane)
+      append(marks, text(now + 100), lane)
     else
       set_record(C, lane, nil)
     end
   end
+  call_paged('ZADD', C.due, marks)
 end
