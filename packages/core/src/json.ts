@@ -33,12 +33,20 @@ class Unfit extends Error {}
 const numberBytes = new Float64Array(1);
 const numberWords = new Int32Array(numberBytes.buffer);
 
-const DIGITS = Array.from({ length: 1024 }, (_, number) => number.toString(32));
-const PAIRS = DIGITS.map((digits) => digits.padStart(2, '0'));
+const FINGERPRINT_LENGTH = 11;
+const codes = Array.from({ length: FINGERPRINT_LENGTH }, () => 0);
 
-/** `toString(32)`, two digits at a time. */
-function base32(number: number): string {
-  return number < 1024 ? DIGITS[number]! : base32(number >> 10) + PAIRS[number & 1023]!;
+/** Writes a number in base 32 so that it ends before `end`, and returns where it starts. */
+function writeBase32(number: number, end: number): number {
+  do codes[--end] = (number & 31) + ((number & 31) < 10 ? 48 : 87);
+  while ((number >>= 5) > 0);
+  return end;
+}
+
+// `toString(32)` makes a string for each digit.
+function fingerprint(): string {
+  const start = writeBase32(high >>> 7, writeBase32(low >>> 4, FINGERPRINT_LENGTH));
+  return String.fromCharCode(...codes).slice(start);
 }
 
 function mix(word: number): void {
@@ -125,7 +133,7 @@ export function encodeJson(value: unknown, what: string, mostBytes: number, dige
     walk(value, 0);
     const text = (JSON.stringify(value) as string | undefined) ?? '';
     if (exceedsBytes(text, mostBytes)) throw new Unfit();
-    return { text, fingerprint: digest ? base32(high >>> 7) + base32(low >>> 4) : '', plain };
+    return { text, fingerprint: digest ? fingerprint() : '', plain };
   } catch (error) {
     if (!(error instanceof Unfit)) throw error;
     throw new InvalidInputError(

@@ -3,8 +3,9 @@ import { decodeFailure, type FailureRecord } from './format.ts';
 /** Events with consecutive numbers, still in the text that brought them. */
 export interface EventRun {
   readonly first: number;
-  /** The first number as text, without its last four digits. */
+  /** The first number's hundreds as text, the hundreds after those, and its remainder. */
   readonly high: string;
+  nextHigh: string | undefined;
   readonly low: number;
   readonly replay: boolean;
   readonly types: readonly string[];
@@ -29,14 +30,13 @@ export interface FetchedLane {
   events: EventRun[];
 }
 
-const LAST_DIGITS = Array.from<string | undefined>({ length: 10_000 });
+const LAST_DIGITS = Array.from({ length: 100 }, (_, number) => String(number).padStart(2, '0'));
 
-/**
- * An event's sequence number as Redis has it. Printing 16 digits is slow, and within a chunk only the last four
- * change: its base is a multiple of 16, as 10,000 is.
- */
-export function numberAt({ high, low }: EventRun, index: number): string {
-  return high + (LAST_DIGITS[low + index] ??= String(low + index).padStart(4, '0'));
+/** An event's sequence number as Redis has it. Printing 16 digits is slow, and mostly only the last two differ. */
+export function numberAt(run: EventRun, index: number): string {
+  const low = run.low + index;
+  if (low < 100) return run.high + LAST_DIGITS[low]!;
+  return (run.nextHigh ??= String(Number(run.high) + 1)) + LAST_DIGITS[low - 100]!;
 }
 
 /** An event's body. */
@@ -45,8 +45,17 @@ export function bodyAt({ text, starts }: EventRun, index: number): string {
 }
 
 function runOf(number: string, replay: boolean, types: string[], text: string, starts: number[]): EventRun {
-  const high = number.slice(0, -4);
-  return { first: Number(number), high, low: Number(number.slice(-4)) | 0, replay, types, text, starts };
+  const high = number.slice(0, -2);
+  return {
+    first: Number(number),
+    high,
+    nextHigh: undefined,
+    low: Number(number.slice(-2)) | 0,
+    replay,
+    types,
+    text,
+    starts,
+  };
 }
 
 /** Where the line after the one at `from` starts, or would. */
