@@ -22,6 +22,7 @@ import {
   type Append,
   type Appender,
   type AppendListener,
+  type AppendOutcome,
   type Log,
   type Store,
 } from '@onceward/store';
@@ -120,27 +121,29 @@ class Request implements AppendListener {
       position: this.#unsettled++,
     };
     this.appends.push(append);
-    const fill = ({ text, fingerprint }: Encoded): undefined => {
-      if ((this.#bytes += text.length) > LIMITS.batchBytes) {
-        throw new InvalidInputError(`One call can append ${LIMITS.batchBytes} bytes. Split it into several.`);
-      }
-      append.body = encodeBody({ correlationId: correlationId ?? '', causationId: '', trace: this.#trace, key }, text);
-      if (key)
-        append.condition = {
-          key,
-          fingerprint: `${event.name}:${fingerprint}`,
-          keptFor: this.#keptFor,
-          notAfter: 0,
-          after: 0,
-        };
-    };
-    return encoding instanceof Promise ? encoding.then(fill) : fill(encoding);
+    if (encoding instanceof Promise) return encoding.then((encoded) => this.#fill(append, encoded, key, correlationId));
+    return this.#fill(append, encoding, key, correlationId);
   }
 
-  settle(position: number, outcome: string): void {
-    if (outcome === 'c') return this.fail(keyConflict(position, this.appends.length));
-    const duplicate = outcome[0] === 'd';
-    this.#results[position] = { sequenceNumber: Number(duplicate ? outcome.slice(1) : outcome), duplicate };
+  #fill(append: Append, { text, fingerprint }: Encoded, key: string, correlationId: string = ''): undefined {
+    if ((this.#bytes += text.length) > LIMITS.batchBytes) {
+      throw new InvalidInputError(`One call can append ${LIMITS.batchBytes} bytes. Split it into several.`);
+    }
+    append.body = encodeBody({ correlationId, causationId: '', trace: this.#trace, key }, text);
+    if (!key) return;
+    append.condition = {
+      key,
+      fingerprint: `${append.type}:${fingerprint}`,
+      keptFor: this.#keptFor,
+      notAfter: 0,
+      after: 0,
+    };
+  }
+
+  settle(position: number, outcome: AppendOutcome): void {
+    // It sets no deadline, so it cannot be late.
+    if (typeof outcome === 'string') return this.fail(keyConflict(position, this.appends.length));
+    this.#results[position] = outcome;
     if (--this.#unsettled === 0) this.#resolve(this.#results);
   }
 }

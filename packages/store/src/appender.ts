@@ -1,5 +1,6 @@
 import { hash, randomUUID } from 'node:crypto';
 import { OncewardError } from '@onceward/core';
+import { packAppends, readOutcomes } from './append-batch.ts';
 import { scripts } from './scripts.ts';
 import type { Shard } from './shard.ts';
 
@@ -17,10 +18,12 @@ export interface AppendCondition {
   after: number;
 }
 
+/** What became of an append. A timer has no number yet, and gets 0. */
+export type AppendOutcome = { sequenceNumber: number; duplicate: boolean } | 'conflict' | 'late';
+
 /** Receives the outcome of one or several appends. */
 export interface AppendListener {
-  /** `outcome` is a sequence number, `d` and the earlier number for a duplicate, `c` for a conflict or `l` for late. */
-  settle(position: number, outcome: string): void;
+  settle(position: number, outcome: AppendOutcome): void;
   fail(error: unknown): void;
 }
 
@@ -105,7 +108,7 @@ export class Appender {
       const released = this.#released.splice(0, BATCH_EVENTS);
       try {
         const outcomes = await this.#send(batch, released);
-        for (const [index, { listener, position }] of batch.entries()) listener.settle(position, outcomes[index]!);
+        batch.forEach(({ listener, position }, index) => listener.settle(position, outcomes[index]!));
       } catch (error) {
         if (released.length > 0) this.#unreleased.push(released);
         // What waits behind a failed batch fails with it, or it would overtake events that may be missing.
@@ -125,29 +128,16 @@ export class Appender {
     return batch;
   }
 
-  async #send(batch: Append[], released: string[]): Promise<string[]> {
-    const conditions: string[] = [];
-    for (const [index, { condition }] of batch.entries()) {
-      if (!condition) continue;
-      const { key, fingerprint, keptFor, notAfter, after } = condition;
-      conditions.push(`${index + 1} ${key} ${fingerprint} ${keptFor} ${notAfter} ${after}`);
-    }
-    const args = [
-      this.#producer,
-      ++this.#batchNumber,
-      batch.map(({ lane }) => lane).join('\t'),
-      batch.map(({ type }) => type).join('\t'),
-      batch.map(({ body }) => body).join('\n'),
-      conditions.join('\n'),
-      released.join(' '),
-    ];
+  async #send(batch: Append[], released: string[]): Promise<AppendOutcome[]> {
+    const { lists, conditions, bodies } = packAppends(batch);
+    const args = [this.#producer, ++this.#batchNumber, lists, conditions, released.join(' '), ...bodies];
     const send = (): Promise<string> => this.#shard.run(scripts.append, [], args, { replicas: this.#host.replicas() });
     let reply = await send();
     if (reply === 'ABSENT') {
       await this.#host.rejoin(this.#shard.sequence);
       reply = await send();
     }
-    if (reply !== 'ABSENT' && reply !== 'OVERTAKEN') return reply.split(' ');
+    if (reply !== 'ABSENT' && reply !== 'OVERTAKEN') return readOutcomes(reply, batch.length);
     throw new OncewardError('unavailable', 'Redis lost the store while appending. Repeat the append with its key.');
   }
 }

@@ -1,5 +1,5 @@
 import { OncewardError } from '@onceward/core';
-import { Appender, keyDigest, type AppenderHost } from './appender.ts';
+import { Appender, keyDigest, type AppenderHost, type AppendOutcome } from './appender.ts';
 import { encodeBody, shardIndexOf, type Envelope } from './format.ts';
 import { scripts } from './scripts.ts';
 import type { Shard } from './shard.ts';
@@ -53,8 +53,9 @@ export class Log {
     const condition = { key: keyDigest('', key), fingerprint: '', keptFor: 0, notAfter, after };
     const body = encodeBody({ ...envelope, key: '' }, json);
     return new Promise((resolve, fail) => {
-      const settle = (_: number, outcome: string): void => {
-        if (outcome === 'l') fail(new OncewardError('unavailable', 'The append came too late to be safe. Repeat it.'));
+      const settle = (_: number, outcome: AppendOutcome): void => {
+        if (outcome === 'late')
+          fail(new OncewardError('unavailable', 'The append came too late to be safe. Repeat it.'));
         else resolve();
       };
       this.appenderOf(lane).push({ lane, type, body, condition, listener: { settle, fail }, position: 0 });

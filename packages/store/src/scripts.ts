@@ -1,6 +1,8 @@
 import allReactors from './lua/shared/all-reactors.lua';
 import backlog from './lua/shared/backlog.lua';
+import bodies from './lua/shared/bodies.lua';
 import chunk from './lua/shared/chunk.lua';
+import conditions from './lua/shared/conditions.lua';
 import fencedWrites from './lua/shared/fenced-writes.lua';
 import keys from './lua/shared/keys.lua';
 import laneChanges from './lua/shared/lane-changes.lua';
@@ -53,7 +55,9 @@ import { compileScript, type Script } from './script.ts';
 const shared: Record<string, string> = {
   'all-reactors': allReactors,
   backlog,
+  bodies,
   chunk,
+  conditions,
   'fenced-writes': fencedWrites,
   keys,
   'lane-changes': laneChanges,

@@ -13,7 +13,7 @@ for index, timer in ipairs(due) do
   bytes = bytes + #bodies[index]
 end
 if #fired > 0 then
-  append_events(lanes, table.concat(types, '\t'), table.concat(bodies, '\n'), micros)
+  append_events(lanes, pack_chunks(types, bodies), micros)
   redis.call('ZREM', K.timers, unpack(fired))
   redis.call('ZREM', K.timerIndex, unpack(fired))
   redis.call('HDEL', K.timerBodies, unpack(fired))

@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- Where one delivery stands, and its receipt. ARGV: lane, sequence number.
--- uses chunk, receipts, text
+-- uses bodies, receipts, text
 
 local C, lane, number = reactor(1), ARGV[1], tonumber(ARGV[2])
 local state = redis.call('HMGET', C.state, 'name', 'start', 'cursor', 'replayEnd')

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Reads a lane's events by number until a byte budget is spent. ARGV: lane, numbers.
 -- Returns "type<tab>body" for each, or '' for one that is not stored.
--- uses chunk, text
+-- uses bodies, text
 
 local events, bytes = {}, 0
 for index, number in ipairs(split(ARGV[2], ' ')) do

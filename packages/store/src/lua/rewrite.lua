@@ -2,7 +2,7 @@
 -- Revises or redacts events of one lane. Redaction also strips their receipts, errors and key fingerprints.
 -- ARGV: id, action, lane, sequence numbers, new data ('!' redacts), and per reactor '1' to replay the lane.
 -- Returns how many events changed.
--- uses all-reactors, backlog, chunk, notice, operation, receipts, text
+-- uses all-reactors, backlog, bodies, notice, operation, receipts, text
 
 local lane, numbers, data = ARGV[3], split(ARGV[4], ' '), ARGV[5]
 local redacting = data == '!'

@@ -3,7 +3,7 @@
 -- entries. Events that a lane still needs stay in their chunk, which is listed in `kept` and looked at again.
 -- ARGV: retention in ms, then '' to advance along the stream, or the base after which to revisit `kept`.
 -- Returns the events freed, and the next value of ARGV[2] (false when the pass is over).
--- uses all-reactors, backlog, chunk, receipts, shard-time, stream, text
+-- uses all-reactors, backlog, bodies, receipts, shard-time, stream, text
 
 if redis.call('EXISTS', K.meta) == 0 then return { 0, false } end
 if not has_all_reactors() then return 'STALE' end

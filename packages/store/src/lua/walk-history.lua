@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- A page of a lane's sequence numbers, newest first. ARGV: lane, where to start ('' for its head), lowest, most.
 -- Returns the numbers, and where the next page starts.
--- uses chunk, text
+-- uses bodies, text
 
 local number = tonumber(ARGV[2] ~= '' and ARGV[2] or redis.call('HGET', K.heads, ARGV[1]) or nil)
 local lowest, most, numbers = tonumber(ARGV[3]), tonumber(ARGV[4]), {}

@@ -1,5 +1,3 @@
--- uses text
-
 -- A chunk holds up to 16 events whose numbers run from its base, a multiple of 16. Its lines are: the
 -- previous chunk's base; the events' lanes; their types; each one's predecessor in its lane; then one body each.
 local CHUNK = 16
@@ -14,58 +12,4 @@ local function chunk_header(chunk)
   local third = string.find(chunk, '\n', second + 1, true)
   local fourth = string.find(chunk, '\n', third + 1, true)
   return first, second, third, fourth
-end
-
-local CACHE_BYTES = 1048576
-local cache, cached_bytes = {}, 0
-
--- Each of a chunk's lists knows where it ends, and where those of its items start that have been looked for.
-local function open_chunk(base)
-  if cache[base] then return cache[base] end
-  local chunk = redis.call('HGET', K.bodies, text(base))
-  if not chunk then return nil end
-  if cached_bytes > CACHE_BYTES then cache, cached_bytes = {}, 0 end
-  local first, second, third, fourth = chunk_header(chunk)
-  cache[base], cached_bytes = {
-    text = chunk,
-    lanes = { first + 1, stop = second },
-    types = { second + 1, stop = third },
-    previous = { third + 1, stop = fourth },
-    bodies = { fourth + 1, stop = #chunk + 1 },
-  }, cached_bytes + #chunk
-  return cache[base]
-end
-
-local function item_of(chunk, starts, separator, index)
-  local find, stop = string.find, starts.stop
-  for known = #starts, index + 1 do
-    if starts[known] > stop then return nil end
-    local at = find(chunk, separator, starts[known], true)
-    starts[known + 1] = (at and at < stop and at or stop) + 1
-  end
-  return string.sub(chunk, starts[index + 1], starts[index + 2] - 2)
-end
-
--- Returns an event's type and body; or nothing if its chunk is not stored.
-local function read_body(number)
-  local chunk, index = open_chunk(base_of(number)), number % CHUNK
-  if not chunk then return nil end
-  return item_of(chunk.text, chunk.types, '\t', index), item_of(chunk.text, chunk.bodies, '\n', index)
-end
-
--- Returns an event's lane, type and predecessor; or nothing if it is not stored.
-local function read_event(number)
-  local chunk, index = open_chunk(base_of(number)), number % CHUNK
-  local lane = chunk and item_of(chunk.text, chunk.lanes, '\t', index)
-  if not lane or lane == '' then return nil end
-  return lane, item_of(chunk.text, chunk.types, '\t', index), tonumber(item_of(chunk.text, chunk.previous, '\t', index))
-end
-
-local function write_chunk(base, lines)
-  cache[base] = nil
-  if lines then
-    redis.call('HSET', K.bodies, text(base), table.concat(lines, '\n'))
-  else
-    redis.call('HDEL', K.bodies, text(base))
-  end
 end

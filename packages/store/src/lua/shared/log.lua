@@ -1,52 +1,54 @@
--- uses chunk
+-- uses chunk, text
 
-local CHUNK_BYTES = 16384
+-- Packs events as a producer does: for each chunk its size, its line of types and its lines of bodies.
+local function pack_chunks(types, bodies)
+  local packed, first, bytes = { sizes = {}, types = {}, bodies = {} }, 1, 0
+  for index, body in ipairs(bodies) do
+    bytes = bytes + #body
+    if index == #bodies or index - first + 1 == CHUNK or bytes + #bodies[index + 1] > 16384 then
+      table.insert(packed.sizes, index - first + 1)
+      table.insert(packed.types, table.concat(types, '\t', first, index))
+      table.insert(packed.bodies, table.concat(bodies, '\n', first, index))
+      first, bytes = index + 1, 0
+    end
+  end
+  return packed
+end
 
--- Stores events in order and returns their sequence numbers. Numbers come from the clock, so that a Redis
--- which lost its data does not hand the same ones out again. Types and bodies come packed, and are cut only
--- between chunks: every string that Lua makes is copied and hashed.
-local function append_events(lanes, types, bodies, micros)
-  local count = #lanes
+-- Stores events in order. Returns their sequence numbers, and "base size" for each chunk. Numbers come from the
+-- clock, so that a Redis which lost its data does not hand the same ones out again.
+local function append_events(lanes, packed, micros)
   local meta = redis.call('HMGET', K.meta, 'last', 'total', 'channel', 'name')
   local last, total = meta[1], tonumber(meta[2])
   local base = math.max(last + CHUNK, base_of(micros + CHUNK - 1))
-  local heads = redis.call('HMGET', K.heads, unpack(lanes))
-  local numbers, previous, latest, chunks = {}, {}, {}, {}
-  local format, concat, find, sub = string.format, table.concat, string.find, string.sub
-  local first, type_end, body_end = 1, 0, 0
-  while first <= count do
-    local final, type_start, body_start = first - 1, type_end + 1, body_end + 1
-    while final < count and final - first + 1 < CHUNK do
-      local next_end = find(bodies, '\n', body_end + 1, true) or #bodies + 1
-      if final >= first and next_end - body_start > CHUNK_BYTES then break end
-      final, body_end, type_end = final + 1, next_end, find(types, '\t', type_end + 1, true) or #types + 1
-    end
+  local previous = redis.call('HMGET', K.heads, unpack(lanes))
+  local numbers, chunks, runs, heads, place_of = {}, {}, {}, {}, {}
+  local format, concat, first, places = string.format, table.concat, 1, 0
+  for chunk, size in ipairs(packed.sizes) do
+    local final = first + size - 1
     for index = first, final do
       local lane, number = lanes[index], format('%d', base + index - first)
+      local place = place_of[lane]
+      if place then
+        previous[index], heads[place] = heads[place], number
+      else
+        places = places + 2
+        previous[index], place_of[lane], heads[places - 1] = previous[index] or '', places, lane
+        heads[places] = number
+      end
       numbers[index] = number
-      previous[index] = latest[lane] or heads[index] or ''
-      latest[lane] = number
     end
-    chunks[#chunks + 1] = numbers[first]
-    chunks[#chunks + 1] = concat({
-      last,
-      concat(lanes, '\t', first, final),
-      sub(types, type_start, type_end - 1),
-      concat(previous, '\t', first, final),
-      sub(bodies, body_start, body_end - 1),
-    }, '\n')
+    local name, count = numbers[first], text(size)
+    append(chunks, name, last .. '\n' .. concat(lanes, '\t', first, final) .. '\n' .. packed.types[chunk] .. '\n' ..
+      concat(previous, '\t', first, final) .. '\n' .. packed.bodies[chunk])
+    append(runs, name, count)
     -- n: events in the chunk; t: events before it, for lag; p: the chunk before it, to notice a cut stream.
-    redis.call('XADD', K.stream, numbers[first] .. '-0', 'n', text(final - first + 1), 't', text(total), 'p', last)
-    last, total = numbers[first], total + final - first + 1
-    base, first = base + CHUNK, final + 1
-  end
-  local changed, size = {}, 0
-  for lane, number in pairs(latest) do
-    changed[size + 1], changed[size + 2], size = lane, number, size + 2
+    redis.call('XADD', K.stream, name .. '-0', 'n', count, 't', text(total), 'p', last)
+    last, total, base, first = name, total + size, base + CHUNK, final + 1
   end
   redis.call('HSET', K.bodies, unpack(chunks))
-  redis.call('HSET', K.heads, unpack(changed))
+  redis.call('HSET', K.heads, unpack(heads))
   redis.call('HSET', K.meta, 'last', last, 'total', text(total))
   redis.call('PUBLISH', meta[3], meta[4])
-  return numbers
+  return numbers, concat(runs, ' ')
 end

@@ -1,4 +1,4 @@
--- uses backlog, chunk, receipts, text
+-- uses backlog, bodies, receipts, text
 
 local REWIND_STEPS = 500
 -- No more than a worker lets one lane hold.
