@@ -3,13 +3,15 @@ import backlog from './lua/shared/backlog.lua';
 import bodies from './lua/shared/bodies.lua';
 import chunk from './lua/shared/chunk.lua';
 import conditions from './lua/shared/conditions.lua';
-import fencedWrites from './lua/shared/fenced-writes.lua';
+import fencedSteps from './lua/shared/fenced-steps.lua';
 import keys from './lua/shared/keys.lua';
 import laneChanges from './lua/shared/lane-changes.lua';
 import lease from './lua/shared/lease.lua';
+import list from './lua/shared/list.lua';
 import log from './lua/shared/log.lua';
 import notice from './lua/shared/notice.lua';
 import operation from './lua/shared/operation.lua';
+import progress from './lua/shared/progress.lua';
 import receipts from './lua/shared/receipts.lua';
 import shardTime from './lua/shared/shard-time.lua';
 import stream from './lua/shared/stream.lua';
@@ -35,7 +37,8 @@ import readKeys from './lua/read-keys.lua';
 import readOldest from './lua/read-oldest.lua';
 import readRegistry from './lua/read-registry.lua';
 import readUnheard from './lua/read-unheard.lua';
-import record from './lua/record.lua';
+import recordProgress from './lua/record-progress.lua';
+import recordSteps from './lua/record-steps.lua';
 import release from './lua/release.lua';
 import renew from './lua/renew.lua';
 import requestReplay from './lua/request-replay.lua';
@@ -58,13 +61,15 @@ const shared: Record<string, string> = {
   bodies,
   chunk,
   conditions,
-  'fenced-writes': fencedWrites,
+  'fenced-steps': fencedSteps,
   keys,
   'lane-changes': laneChanges,
   lease,
+  list,
   log,
   notice,
   operation,
+  progress,
   receipts,
   'shard-time': shardTime,
   stream,
@@ -93,7 +98,8 @@ const sources = {
   readOldest,
   readRegistry,
   readUnheard,
-  record,
+  recordProgress,
+  recordSteps,
   release,
   renew,
   requestReplay,

@@ -1,7 +1,7 @@
 import { ChunkReader, readLane, type FetchedChunk, type FetchedLane } from './fetched.ts';
 import type { Lease } from './leases.ts';
 import { parseReceipts } from './receipt.ts';
-import { keysFor } from './script.ts';
+import { keysFor, type Script } from './script.ts';
 import { scripts } from './scripts.ts';
 import type { WriteBatch } from './write-batch.ts';
 
@@ -48,8 +48,7 @@ export class Sync {
   /** The types registered for the reactor, as of the last fetch. */
   types: ReadonlySet<string> = new Set();
   readonly #lease: Lease;
-  readonly #syncKeys: string[];
-  readonly #recordKeys: string[];
+  readonly #keys = new Map<Script, string[]>();
   readonly #signal: AbortSignal;
   readonly #chunks = new ChunkReader();
   #call = 1;
@@ -60,25 +59,27 @@ export class Sync {
   constructor(lease: Lease, signal: AbortSignal) {
     this.#lease = lease;
     this.#signal = signal;
-    this.#syncKeys = keysFor(scripts.sync, lease.shard.prefix, [lease.reactor]);
-    this.#recordKeys = keysFor(scripts.record, lease.shard.prefix, [lease.reactor]);
     this.#heard = lease.noticesHeard;
   }
 
   async exchange(batch: WriteBatch, budget: FetchBudget, replicas: number): Promise<SyncOutcome> {
-    const lists = batch.packLists();
-    const onlyRecords = budget.events === 0 && batch.laneChanges.length === 0;
-    const script = onlyRecords ? scripts.record : scripts.sync;
-    const keys = onlyRecords ? this.#recordKeys : this.#syncKeys;
+    const sent = [this.#lease.token, '', String(this.#heard), batch.packSteps()];
+    const progress = batch.packProgress();
+    let script = scripts.recordSteps;
+    if (budget.events > 0 || batch.laneChanges.length > 0) {
+      script = scripts.sync;
+      sent.push(progress, `${this.#revision} ${budget.events} ${budget.bytes}`, batch.packLaneChanges());
+    } else if (progress !== '') {
+      script = scripts.recordProgress;
+      sent.push(progress);
+    }
     const args = (): string[] => {
-      const counts = `${this.#call} ${++this.#sends} ${this.#heard} ${batch.finished} ${batch.diverged}`;
-      const all = [this.#lease.token, counts, lists];
-      if (!onlyRecords) all.push(`${this.#revision} ${budget.events} ${budget.bytes}`, batch.packLaneChanges());
-      return all;
+      sent[1] = `${this.#call} ${++this.#sends}`;
+      return sent;
     };
     const options = { replicas: batch.claims ? replicas : 0, patience: Infinity, signal: this.#signal };
     let reply: string[];
-    do reply = await this.#lease.shard.connection.run(script, keys, args, options);
+    do reply = await this.#lease.shard.connection.run(script, this.#keysOf(script), args, options);
     while (reply[0] === 'OVERTAKEN');
 
     if (reply[0] === 'NOTICES' && reply.length > 1) {
@@ -90,6 +91,12 @@ export class Sync {
     if (reply[0] === 'PAUSED') return { status: 'recorded', now: undefined, fetched: HALT };
     if (reply.length === 1) return { status: 'recorded', now: undefined, fetched: undefined };
     return { status: 'recorded', now: Number(reply[1]), fetched: this.#parse(reply) };
+  }
+
+  #keysOf(script: Script): string[] {
+    let keys = this.#keys.get(script);
+    if (!keys) this.#keys.set(script, (keys = keysFor(script, this.#lease.shard.prefix, [this.#lease.reactor])));
+    return keys;
   }
 
   #parse(reply: string[]): Fetched {

@@ -27,13 +27,16 @@ const PAGE = 4000;
 const BACKLOG_CHANGES = ['add', 'add-replay', 'finish', 'finish-replay'] as const;
 type BacklogChange = (typeof BACKLOG_CHANGES)[number];
 
-/** Adds named lists to `parts`, as Lua's `read_list` takes them once they are joined. */
-function addList(parts: string[][], kind: string, items: string[]): void {
-  if (items.length > PAGE) {
-    for (let from = 0; from < items.length; from += PAGE) addList(parts, kind, items.slice(from, from + PAGE));
-  } else if (items.length > 0) {
-    parts.push([kind, String(items.length)], items);
+/** Adds a list as Lua's `named_lists` takes it, once the words are joined. No name or JSON holds a zero byte. */
+function addList(words: string[], name: string, items: readonly string[]): void {
+  for (let index = 0; index < items.length; index++) {
+    if (index % PAGE === 0) words.push(name, String(Math.min(PAGE, items.length - index)));
+    words.push(items[index]!);
   }
+}
+
+function joinWords(words: string[]): string {
+  return words.push('') === 1 ? '' : words.join('\0');
 }
 
 /** Something that waits for a batch. It is told one thing, once. */
@@ -107,20 +110,28 @@ export class WriteBatch {
     );
   }
 
-  /** All but the lane changes, as one argument: ioredis's cost is per argument. */
-  packLists(): string {
-    const parts: string[][] = [];
-    addList(parts, 'absent', this.#newFields);
-    addList(parts, 'steps', this.#steps);
+  /** The steps as one argument: ioredis's cost is per argument. */
+  packSteps(): string {
+    const words: string[] = [];
+    addList(words, 'absent', this.#newFields);
+    addList(words, 'steps', this.#steps);
+    return joinWords(words);
+  }
+
+  /** What was finished or moved to a backlog, as one argument. */
+  packProgress(): string {
+    const words: string[] = [];
+    if (this.finished > 0) addList(words, 'count', ['finished', String(this.finished)]);
+    if (this.diverged > 0) addList(words, 'count', ['diverged', String(this.diverged)]);
     if (this.#masks) {
       const partly: string[] = [];
       const settled: string[] = [];
       this.#masks.forEach((mask, base) => (mask < 0 ? settled.push(base) : partly.push(base, String(mask))));
-      addList(parts, 'masks', partly);
-      addList(parts, 'settled', settled);
+      addList(words, 'masks', partly);
+      addList(words, 'settled', settled);
     }
-    if (this.#backlog) for (const change of BACKLOG_CHANGES) addList(parts, change, this.#backlog[change]);
-    return ([] as string[]).concat(...parts, '').join('\0');
+    if (this.#backlog) for (const change of BACKLOG_CHANGES) addList(words, change, this.#backlog[change]);
+    return joinWords(words);
   }
 
   packLaneChanges(): string {

@@ -4,7 +4,7 @@
 -- ARGV: producer; batch number; the lists of lanes, chunk sizes and lines of types; conditions; keys to release;
 -- then each chunk's bodies. They come packed because every string that Lua makes is copied and hashed.
 -- Returns "base size" for each chunk written, a comma, and the outcomes of the events that were not.
--- uses keys, log, shard-time, text
+-- uses keys, list, log, shard-time, text
 
 local RELEASED_KEY_LIFE = 600000
 

@@ -1,29 +1,29 @@
 #!lua flags=allow-oom
--- An owner's whole round trip: under the fence, records its writes and its changes to lanes, then fetches.
--- ARGV, after those of the writes: "revision events bytes"; lane changes.
--- uses fenced-writes, lane-changes, shard-time
+-- An owner's whole round trip: under the fence, records its steps, progress and changes to lanes, then fetches.
+-- ARGV, after those of the progress: "revision events bytes"; lane changes.
+-- uses progress, lane-changes, shard-time
 
-local revision, events, bytes = string.match(ARGV[4], '^(%d+) (%d+) (%d+)')
+local revision, events, bytes = string.match(ARGV[6], '^(%d+) (%d+) (%d+)')
 local now = shard_millis()
 if repeated then
   for _, lane in ipairs(redis.call('ZRANGE', C.due, '-' .. call, '-' .. call, 'BYSCORE')) do
     redis.call('ZADD', C.due, text(now), lane)
   end
-elseif ARGV[5] ~= '' then
-  for _, lane_change in ipairs(split(ARGV[5], '\n')) do apply_lane_change(C, lane_change, now) end
+elseif ARGV[7] ~= '' then
+  for _, lane_change in ipairs(split(ARGV[7], '\n')) do apply_lane_change(C, lane_change, now) end
 end
 
 if events == '0' then
-  redis.call('HSET', C.state, unpack(changes))
+  redis.call('HSET', C.state, 'call', position)
   return { status }
 end
 
 -- uses sync-read, sync-take
 
 local stored = redis.call('HMGET', C.state, 'cursor', 'high', 'start', 'recovering', 'replayFrom', 'replayTo',
-  'replayEnd', 'replayRequest', 'paused', 'revision', 'seenBefore', 'seen')
+  'replayEnd', 'replayRequest', 'paused', 'revision', 'seenBefore', 'seen', 'name')
 local state = {
-  name = fence[5],
+  name = stored[13],
   call = tonumber(call),
   cursor = tonumber(stored[1]),
   high = tonumber(stored[2]),
@@ -55,11 +55,8 @@ if not paused then read_pending(C, state, budget, receipts, chunks) end
 if not halted then read_new(C, state, budget, receipts, chunks) end
 
 if high == 0 and state.high > 0 then redis.call('HSET', K.meta, 'consumed', 1) end
-append(changes, 'cursor', text(state.cursor))
-append(changes, 'seen', text(state.seen))
-append(changes, 'seenBefore', text(state.seenBefore))
-append(changes, 'high', text(state.high))
-redis.call('HSET', C.state, unpack(changes))
+redis.call('HSET', C.state, 'call', position, 'cursor', text(state.cursor), 'seen', text(state.seen),
+  'seenBefore', text(state.seenBefore), 'high', text(state.high))
 
 local next_in = -1
 if halted then

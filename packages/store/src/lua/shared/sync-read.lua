@@ -1,4 +1,4 @@
--- uses backlog, chunk, fenced-writes, receipts, stream, text
+-- uses backlog, chunk, progress, receipts, stream, text
 
 local CHUNKS_PER_READ = 512
 

@@ -18,14 +18,6 @@ local function split(packed, separator)
   end
 end
 
--- Reads a count and that many items, each ended by a zero byte, and returns them and where the list ends.
--- One call into C cuts them all, which `split` cannot match.
-local function read_list(packed, from)
-  local count, at = struct.unpack('s', packed, from)
-  local items = { struct.unpack(string.rep('s', count), packed, at) }
-  return items, table.remove(items)
-end
-
 local function append(list, first, second)
   local size = #list
   list[size + 1], list[size + 2] = first, second

@@ -1,0 +1,6 @@
+#!lua flags=allow-oom
+-- The start of `sync.lua`, for a call that changes no lane and fetches nothing.
+-- uses progress
+
+redis.call('HSET', C.state, 'call', position)
+return { status }

@@ -1,0 +1,6 @@
+#!lua flags=allow-oom
+-- The start of `sync.lua`, for a call that has only steps. Most do, and every key and function costs each call time.
+-- uses fenced-steps
+
+redis.call('HSET', C.state, 'call', position)
+return { status }
