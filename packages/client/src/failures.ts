@@ -1,13 +1,5 @@
 import { hash } from 'node:crypto';
-import {
-  checkInteger,
-  checkOptions,
-  decodeJson,
-  deliveryIdFrom,
-  deliveryIdPrefix,
-  describe,
-  InvalidInputError,
-} from '@onceward/core';
+import { checkInteger, checkOptions, decodeJson, deliveryIdPrefix, describe, InvalidInputError } from '@onceward/core';
 import {
   decodeStep,
   keyOfStep,
@@ -97,11 +89,9 @@ export function describeFailure(
 ): FailedPartition {
   const { namespace, partition } = partsOfLane(failed.lane);
   const { sequenceNumber, state, attempts, error, since, replay } = failed.failure;
-  const id = deliveryIdFrom(
-    deliveryIdPrefix(reactor, store.name, namespace, sequence),
-    partition,
-    String(sequenceNumber),
-  );
+  const id =
+    deliveryIdPrefix({ reactor, eventStore: store.name, namespace, eventSequence: sequence, partition }) +
+    sequenceNumber;
   const unknownSteps = unknownCalls(failed).map(({ step }) => ({
     step: step.id.slice(1),
     key: keyOfStep(id, step),

@@ -21,33 +21,21 @@ export interface Delivery extends DeliveryParts {
   readonly id: string;
 }
 
-/** The start of a delivery id, from parts that are known to be valid. */
-export function deliveryIdPrefix(
-  reactor: string,
-  eventStore: string,
-  namespace: string,
-  eventSequence: string,
-): string {
-  return [reactor, eventStore, namespace, eventSequence, ''].join('#');
-}
-
-/** A delivery id from its start and its last two parts, which are known to be valid. */
-export function deliveryIdFrom(prefix: string, partition: string, sequenceNumber: string): string {
-  return `${prefix}${partition}#${sequenceNumber}`;
+/** A delivery id up to its sequence number, from parts that are known to be valid. */
+export function deliveryIdPrefix(parts: Omit<DeliveryParts, 'sequenceNumber'>): string {
+  return [parts.reactor, parts.eventStore, parts.namespace, parts.eventSequence, parts.partition, ''].join('#');
 }
 
 /** The id of a delivery: its six parts joined by `#`. */
 export function deliveryId(parts: DeliveryParts): string {
-  return deliveryIdFrom(
-    deliveryIdPrefix(
-      checkName(parts.reactor, 'reactor'),
-      checkName(parts.eventStore, 'eventStore'),
-      checkName(parts.namespace, 'namespace'),
-      checkName(parts.eventSequence, 'eventSequence'),
-    ),
-    checkText(parts.partition, 'partition'),
-    String(checkInteger(parts.sequenceNumber, 'sequenceNumber', 0)),
-  );
+  const prefix = deliveryIdPrefix({
+    reactor: checkName(parts.reactor, 'reactor'),
+    eventStore: checkName(parts.eventStore, 'eventStore'),
+    namespace: checkName(parts.namespace, 'namespace'),
+    eventSequence: checkName(parts.eventSequence, 'eventSequence'),
+    partition: checkText(parts.partition, 'partition'),
+  });
+  return prefix + checkInteger(parts.sequenceNumber, 'sequenceNumber', 0);
 }
 
 /** The parts of a delivery id, or `undefined` if the text is not one. Only the partition can contain `#`. */

@@ -1,4 +1,4 @@
-import { deliveryIdFrom, deliveryIdPrefix, type App } from '@onceward/core';
+import { deliveryIdPrefix, type App } from '@onceward/core';
 import {
   decodeStep,
   jsonOf,
@@ -83,7 +83,8 @@ function clearing(log: Log, store: string, sequence: string): Sweep {
       if (standing !== 'waiting') return true;
       const event = await readEvent(shard, lane, Number(number));
       if (event && jsonOf(event.body) === REDACTED) return true;
-      const id = deliveryIdFrom(deliveryIdPrefix(reactor, store, namespace, sequence), partition, number);
+      const id =
+        deliveryIdPrefix({ reactor, eventStore: store, namespace, eventSequence: sequence, partition }) + number;
       return steps.map(decodeStep).some((step) => 'value' in step && keyOfStep(id, step) === key);
     },
     change: "UPDATE onceward_receipts SET value = '', cleared = true",

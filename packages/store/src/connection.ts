@@ -89,7 +89,8 @@ export class Connection {
   // Arguments given to ioredis itself are flattened, checked and copied, which costs as much as sending them.
   #commandFor(script: Script, withSource: boolean, keys: string[], args: (string | number)[]): Command {
     const { keyPrefix } = this.redis.options;
-    const all = [withSource ? script.source : script.sha, String(keys.length)];
+    // Not a literal: V8 may decide to make those in its old space, where a dead one keeps large arguments alive.
+    const all = Array.of(withSource ? script.source : script.sha, String(keys.length));
     for (const key of keys) all.push(keyPrefix ? keyPrefix + key : key);
     for (const arg of args) all.push(String(arg));
     const command = new Command(withSource ? 'eval' : 'evalsha', [], AS_TEXT);

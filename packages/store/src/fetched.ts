@@ -1,17 +1,51 @@
-import { decodeFailure, type FailureRecord } from './format.ts';
+import { decodeFailure, REDACTED, type FailureRecord } from './format.ts';
 
-/** Events with consecutive numbers, still in the text that brought them. */
-export interface EventRun {
+const LAST_DIGITS = Array.from({ length: 100 }, (_, number) => String(number).padStart(2, '0'));
+
+/**
+ * Events with consecutive numbers, still in the text that brought them. This is a class because V8 would put literals
+ * that live so long in its old space, where even dead ones keep their text from being collected.
+ */
+export class EventRun {
   readonly first: number;
-  /** The first number's hundreds as text, the hundreds after those, and its remainder. */
-  readonly high: string;
-  nextHigh: string | undefined;
-  readonly low: number;
   readonly replay: boolean;
   readonly types: readonly string[];
-  readonly text: string;
+  readonly #text: string;
   /** Where each body starts in the text, and where one more would. */
-  readonly starts: readonly number[];
+  readonly #starts: readonly number[];
+  /** The first number's hundreds as text, the hundreds after those, and its remainder. */
+  readonly #high: string;
+  #nextHigh: string | undefined;
+  readonly #low: number;
+
+  constructor(first: string, replay: boolean, types: readonly string[], text: string, starts: readonly number[]) {
+    this.first = Number(first);
+    this.replay = replay;
+    this.types = types;
+    this.#text = text;
+    this.#starts = starts;
+    this.#high = first.slice(0, -2);
+    this.#low = parseInt(first.slice(-2));
+  }
+
+  /** An event's sequence number as Redis has it. Printing 16 digits is slow, and mostly only the last two differ. */
+  numberAt(index: number): string {
+    const low = this.#low + index;
+    if (low < 100) return this.#high + LAST_DIGITS[low]!;
+    return (this.#nextHigh ??= String(Number(this.#high) + 1)) + LAST_DIGITS[low - 100]!;
+  }
+
+  bodyAt(index: number): string {
+    return this.#text.slice(this.#starts[index], this.#starts[index + 1]! - 1);
+  }
+
+  sizeAt(index: number): number {
+    return this.#starts[index + 1]! - this.#starts[index]! - 1;
+  }
+
+  isRedactedAt(index: number): boolean {
+    return this.#text[this.#starts[index + 1]! - 2] === REDACTED;
+  }
 }
 
 /** A chunk from the stream. */
@@ -28,34 +62,6 @@ export interface FetchedLane {
   lane: string;
   failure: FailureRecord | undefined;
   events: EventRun[];
-}
-
-const LAST_DIGITS = Array.from({ length: 100 }, (_, number) => String(number).padStart(2, '0'));
-
-/** An event's sequence number as Redis has it. Printing 16 digits is slow, and mostly only the last two differ. */
-export function numberAt(run: EventRun, index: number): string {
-  const low = run.low + index;
-  if (low < 100) return run.high + LAST_DIGITS[low]!;
-  return (run.nextHigh ??= String(Number(run.high) + 1)) + LAST_DIGITS[low - 100]!;
-}
-
-/** An event's body. */
-export function bodyAt({ text, starts }: EventRun, index: number): string {
-  return text.slice(starts[index], starts[index + 1]! - 1);
-}
-
-function runOf(number: string, replay: boolean, types: string[], text: string, starts: number[]): EventRun {
-  const high = number.slice(0, -2);
-  return {
-    first: Number(number),
-    high,
-    nextHigh: undefined,
-    low: Number(number.slice(-2)) | 0,
-    replay,
-    types,
-    text,
-    starts,
-  };
 }
 
 /** Where the line after the one at `from` starts, or would. */
@@ -80,7 +86,7 @@ export class ChunkReader {
     if (typeLine !== this.#typeLine) [this.#typeLine, this.#types] = [typeLine, typeLine.split('\t')];
     const starts = [nextLine(text, previousAt)];
     for (let index = 0; index < lanes.length; index++) starts.push(nextLine(text, starts[index]!));
-    const events = runOf(base, head[space + 1] === 'r', this.#types, text, starts);
+    const events = new EventRun(base, head[space + 1] === 'r', this.#types, text, starts);
     return { base, mask: Number(head.slice(space + 3)) | 0, lanes, events };
   }
 }
@@ -93,7 +99,9 @@ export function readLane(text: string): FetchedLane {
     const head = lines[index]!;
     const body = lines[index + 1]!;
     const tab = head.indexOf('\t');
-    events.push(runOf(head.slice(0, tab), head[tab + 1] === 'r', [head.slice(tab + 3)], body, [0, body.length + 1]));
+    events.push(
+      new EventRun(head.slice(0, tab), head[tab + 1] === 'r', [head.slice(tab + 3)], body, [0, body.length + 1]),
+    );
   }
   return { lane, failure: decodeFailure(record), events };
 }

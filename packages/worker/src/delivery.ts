@@ -17,7 +17,6 @@ import {
   jsonOf,
   markRecord,
   MARKS,
-  REDACTED,
   replayOnly,
   type UnknownRecord,
 } from '@onceward/store';
@@ -48,8 +47,8 @@ export function routeOf(reactor: Reactor, registered: ReadonlySet<string>, event
 }
 
 /** Whether an operator has skipped or redacted an event. It then finishes whatever its receipt says. */
-export function isWithdrawn({ body, steps }: PendingEvent): boolean {
-  if (body.endsWith(REDACTED)) return true;
+export function isWithdrawn({ redacted, steps }: PendingEvent): boolean {
+  if (redacted) return true;
   return steps?.some((step) => step.startsWith(MARKS.skipped) && hasMark([decodeStep(step)], MARKS.skipped)) ?? false;
 }
 

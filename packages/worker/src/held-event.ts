@@ -1,12 +1,28 @@
-import { bodyAt, numberAt, type EventRun, type FailureRecord } from '@onceward/store';
+import type { EventRun, FailureRecord } from '@onceward/store';
 import type { Route } from './delivery.ts';
 import type { PendingEvent } from './runtime.ts';
 
 /** Which of a chunk's events are settled, one bit each. */
-export interface Chunk {
+export class Chunk {
   readonly base: string;
-  readonly full: number;
-  mask: number;
+  readonly #full: number;
+  #mask: number;
+
+  constructor(base: string, size: number, mask: number) {
+    this.base = base;
+    this.#full = (1 << size) - 1;
+    this.#mask = mask;
+  }
+
+  isSettled(index: number): boolean {
+    return (this.#mask & (1 << index)) !== 0;
+  }
+
+  /** Returns the new mask, or -1 once all are settled. */
+  settle(index: number): number {
+    this.#mask |= 1 << index;
+    return this.#mask === this.#full ? -1 : this.#mask;
+  }
 }
 
 /**
@@ -35,7 +51,7 @@ export class HeldEvent implements PendingEvent {
   }
 
   get numberText(): string {
-    return (this.#numberText ??= numberAt(this.#run, this.index));
+    return (this.#numberText ??= this.#run.numberAt(this.index));
   }
 
   get type(): string {
@@ -43,7 +59,11 @@ export class HeldEvent implements PendingEvent {
   }
 
   get body(): string {
-    return bodyAt(this.#run, this.index);
+    return this.#run.bodyAt(this.index);
+  }
+
+  get redacted(): boolean {
+    return this.#run.isRedactedAt(this.index);
   }
 
   get replay(): boolean {
@@ -51,8 +71,7 @@ export class HeldEvent implements PendingEvent {
   }
 
   get bytes(): number {
-    const { starts } = this.#run;
-    let bytes = starts[this.index + 1]! - starts[this.index]!;
+    let bytes = this.#run.sizeAt(this.index);
     if (this.steps) for (const step of this.steps) bytes += step.length;
     return bytes;
   }

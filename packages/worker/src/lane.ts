@@ -16,7 +16,7 @@ export class Lane implements SlotTaker, TryLane {
   /** Its events are linked, not listed: most lanes hold one or two, and an array would cost more than they do. */
   first: HeldEvent | undefined;
   length = 0;
-  state: 'idle' | 'ready' | 'running' | 'acknowledging' | 'gone' = 'idle';
+  state: 'idle' | 'ready' | 'running' | 'acknowledging' | 'vacant' | 'gone' = 'idle';
   /** Whether Redis diverts its events to the backlog. */
   parked = false;
   /** How it leaves memory at the next sync. */
@@ -24,6 +24,7 @@ export class Lane implements SlotTaker, TryLane {
   /** Only a lane's first event can have been running when the last owner died. */
   untried = true;
   attempt: Try | undefined;
+  idPrefix: string | undefined;
   readonly #runner: LaneRunner;
   #last: HeldEvent | undefined;
 

@@ -1,7 +1,8 @@
 import type { Fetched, FetchedChunk, FetchedLane, Notice, WriteBatch } from '@onceward/store';
 import { conclude, deliver, isWithdrawn, routeOf } from './delivery.ts';
-import { HeldEvent } from './held-event.ts';
-import { Lane, type LaneRunner } from './lane.ts';
+import { Chunk, HeldEvent } from './held-event.ts';
+import { LaneTable } from './lane-table.ts';
+import type { Lane, LaneRunner } from './lane.ts';
 import { isSuspect } from './poison.ts';
 import type { TryHost } from './runtime.ts';
 import type { Line } from './slots.ts';
@@ -35,12 +36,13 @@ export class Lanes implements LaneRunner {
   #accepting = true;
   #acknowledging: Lane[] = [];
   readonly #host: LanesHost;
-  readonly #byName = new Map<string, Lane>();
+  readonly #table: LaneTable;
   readonly #ready: Line = [];
   readonly #spilling = new Set<Lane>();
 
   constructor(host: LanesHost, suspectThrough: number) {
     this.#host = host;
+    this.#table = new LaneTable(host.share, this);
     this.suspectThrough = suspectThrough;
   }
 
@@ -50,9 +52,7 @@ export class Lanes implements LaneRunner {
 
   /** The tries that are under way. */
   tries(): Try[] {
-    const tries: Try[] = [];
-    if (this.running > 0) for (const { attempt } of this.#byName.values()) if (attempt) tries.push(attempt);
-    return tries;
+    return this.running > 0 ? this.#table.all().flatMap(({ attempt }) => attempt ?? []) : [];
   }
 
   receive({ chunks, lanes, receipts }: Fetched): void {
@@ -101,13 +101,13 @@ export class Lanes implements LaneRunner {
       if (lane.state !== 'acknowledging') continue;
       lane.state = 'idle';
       if (lane.length > 0) this.#schedule(lane);
-      else if (!lane.exit) this.#byName.delete(lane.name);
+      else if (!lane.exit) this.#table.vacate(lane);
     }
   }
 
   /** Drops what an operator's change has made stale. */
   heed({ lane: name, redacted }: Notice): void {
-    const lane = this.#byName.get(name);
+    const lane = this.#table.find(name);
     if (!lane) return this.#host.changeLane({ action: 'visit', lane: name });
     this.#spill(lane);
     if (!lane.attempt || !redacted.has(lane.attempt.event.sequenceNumber)) return;
@@ -116,13 +116,13 @@ export class Lanes implements LaneRunner {
   }
 
   spillAll(): void {
-    for (const lane of this.#byName.values())
+    for (const lane of this.#table.all())
       if (!lane.parked || lane.state !== 'running' || lane.length > 1) this.#spill(lane);
   }
 
   /** Spills the longest lanes until half of what is held is free for other partitions. */
   spillLongest(): void {
-    const long = [...this.#byName.values()].filter(({ length }) => length > 1);
+    const long = this.#table.all().filter(({ length }) => length > 1);
     let toFree = this.#host.heldEvents / 2;
     for (const lane of long.toSorted((a, b) => b.length - a.length)) {
       if (toFree <= 0) return;
@@ -138,7 +138,7 @@ export class Lanes implements LaneRunner {
 
   /** Lets go of everything but running events, once nothing more can be recorded. */
   dropWaiting(): void {
-    for (const lane of this.#byName.values()) this.#dropWaiting(lane);
+    for (const lane of this.#table.all()) this.#dropWaiting(lane);
   }
 
   #dropWaiting(lane: Lane): void {
@@ -147,14 +147,14 @@ export class Lanes implements LaneRunner {
   }
 
   #receiveChunk({ base, mask, lanes, events }: FetchedChunk, receipts: Fetched['receipts']): void {
-    const chunk = { base, full: (1 << lanes.length) - 1, mask };
+    const chunk = new Chunk(base, lanes.length, mask);
     for (let index = 0; index < lanes.length; index++) {
-      if (!(mask & (1 << index))) this.#hold(lanes[index]!, new HeldEvent(events, index, chunk), receipts);
+      if (!chunk.isSettled(index)) this.#hold(lanes[index]!, new HeldEvent(events, index, chunk), receipts);
     }
   }
 
   #receiveBacklog({ lane: name, failure, events }: FetchedLane, receipts: Fetched['receipts']): void {
-    const lane = this.#laneNamed(name);
+    const lane = this.#table.open(name);
     lane.parked = true;
     for (const run of events) {
       const event = new HeldEvent(run, 0, undefined);
@@ -172,17 +172,11 @@ export class Lanes implements LaneRunner {
     if ((event.route === 'pass' && (!event.steps || (event.replay && !event.failure))) || isWithdrawn(event)) {
       return this.#finish(name, event);
     }
-    const lane = this.#laneNamed(name);
+    const lane = this.#table.open(name);
     host.runtime.window.count(host, 1, event.bytes);
     lane.push(event);
     if (lane.length > LONGEST_LANE) this.#spill(lane);
     this.#schedule(lane);
-  }
-
-  #laneNamed(name: string): Lane {
-    let lane = this.#byName.get(name);
-    if (!lane) this.#byName.set(name, (lane = new Lane(name, this.#host.share, this)));
-    return lane;
   }
 
   #schedule(lane: Lane): void {
@@ -226,8 +220,7 @@ export class Lanes implements LaneRunner {
 
   #settleInChunk(event: HeldEvent): void {
     const chunk = event.chunk!;
-    chunk.mask |= 1 << event.index;
-    this.#host.writes.settleChunk(chunk.base, chunk.mask === chunk.full ? -1 : chunk.mask);
+    this.#host.writes.settleChunk(chunk.base, chunk.settle(event.index));
     event.chunk = undefined;
   }
 
@@ -250,8 +243,7 @@ export class Lanes implements LaneRunner {
     this.#dropWaiting(lane);
     if (lane.state !== 'running') {
       host.changeLane(lane.exit!);
-      lane.state = 'gone';
-      this.#byName.delete(lane.name);
+      this.#table.remove(lane);
     }
     lane.exit = undefined;
   }

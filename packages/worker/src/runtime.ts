@@ -2,7 +2,6 @@ import type { Reactor } from '@onceward/core';
 import type { ReactorStats, WorkerStats } from '@onceward/monitor';
 import type { FailureRecord, LaneChange, Lease, Store, Waiter } from '@onceward/store';
 import type { Logger } from 'pino';
-import type { DeliveryIds } from './delivery-ids.ts';
 import type { Gates } from './gates/index.ts';
 import type { Interceptor } from './interceptor.ts';
 import type { Share, Slots } from './slots.ts';
@@ -28,6 +27,7 @@ export interface PendingEvent {
   readonly numberText: string;
   readonly type: string;
   readonly body: string;
+  readonly redacted: boolean;
   readonly replay: boolean;
   /** Its receipt as it was fetched. */
   readonly steps: readonly string[] | undefined;
@@ -45,7 +45,6 @@ export interface TryHost {
   readonly reactor: Reactor;
   readonly stats: ReactorStats;
   readonly share: Share;
-  readonly ids: DeliveryIds;
   /** Redis's time in milliseconds, carried forward from its last reply. The worker's own clock may be wrong. */
   now(): number;
   /** Whether no other worker can have taken the shard yet. */

@@ -12,7 +12,6 @@ import {
   type Store,
   type Waiter,
 } from '@onceward/store';
-import { DeliveryIds } from './delivery-ids.ts';
 import type { Lane } from './lane.ts';
 import { Lanes, type LanesHost } from './lanes.ts';
 import type { Runtime } from './runtime.ts';
@@ -34,7 +33,6 @@ export class ShardOwner implements LanesHost {
   readonly stats: ReactorStats;
   readonly share: Share;
   readonly lease: Lease;
-  readonly ids: DeliveryIds;
   readonly closed: Promise<void>;
   /** Resolves once Redis has been told that the lease is free. */
   released: Promise<void> | undefined;
@@ -61,7 +59,6 @@ export class ShardOwner implements LanesHost {
     this.reactor = reactor;
     this.lease = lease;
     this.#leaseRuns = leaseRuns;
-    this.ids = new DeliveryIds(store.name, reactor);
     this.stats = runtime.stats.reactor(reactor.name);
     this.stats.leases++;
     this.share = runtime.slots.shareOf(reactor);

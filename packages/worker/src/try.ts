@@ -1,5 +1,12 @@
-import { OncewardError, TerminalError, type Delivery, type Handler } from '@onceward/core';
-import { envelopeOf, ownCorrelationId } from '@onceward/store';
+import {
+  deliveryIdPrefix,
+  OncewardError,
+  TerminalError,
+  type Delivery,
+  type DeliveryParts,
+  type Handler,
+} from '@onceward/core';
+import { envelopeOf, ownCorrelationId, partsOfLane } from '@onceward/store';
 import type { Outcome, Pass } from './gates/index.ts';
 import type { Boundary } from './interceptor.ts';
 import { graver, type Interruption } from './interruption.ts';
@@ -11,6 +18,8 @@ import { ReceiptDraft } from './steps/receipt-draft.ts';
 /** The lane that a try runs in. */
 export interface TryLane {
   readonly name: string;
+  /** The start of its deliveries' ids, kept by the first try that needs it. */
+  idPrefix: string | undefined;
   ended(attempt: Try): void;
 }
 
@@ -55,11 +64,18 @@ export class Try {
   }
 
   get deliveryId(): string {
-    return this.host.ids.idOf(this.lane, this.event);
+    return (this.#lane.idPrefix ??= deliveryIdPrefix(this.#place)) + this.event.numberText;
   }
 
   get delivery(): Delivery {
-    return (this.#delivery ??= this.host.ids.deliveryOf(this.lane, this.event));
+    const { sequenceNumber } = this.event;
+    return (this.#delivery ??= Object.freeze(Object.assign(this.#place, { sequenceNumber, id: this.deliveryId })));
+  }
+
+  get #place(): Omit<DeliveryParts, 'sequenceNumber'> {
+    const { namespace, partition } = partsOfLane(this.lane);
+    const { name: reactor, sequence: eventSequence } = this.host.reactor;
+    return { reactor, eventStore: this.host.store.name, namespace, eventSequence, partition };
   }
 
   get correlationId(): string {
