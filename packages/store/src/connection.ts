@@ -4,6 +4,7 @@ import { Cluster, Command, type Redis } from 'ioredis';
 import { addressOf, connectClient, createClient, unbuffered, type Endpoint } from './redis-client.ts';
 import { callReplicated } from './replication.ts';
 import type { Script } from './script.ts';
+import { youngList } from './young-list.ts';
 
 /** How one script is run. */
 export interface RunOptions {
@@ -89,8 +90,8 @@ export class Connection {
   // Arguments given to ioredis itself are flattened, checked and copied, which costs as much as sending them.
   #commandFor(script: Script, withSource: boolean, keys: string[], args: (string | number)[]): Command {
     const { keyPrefix } = this.redis.options;
-    // Not a literal: V8 may decide to make those in its old space, where a dead one keeps large arguments alive.
-    const all = Array.of(withSource ? script.source : script.sha, String(keys.length));
+    const all = youngList<string>();
+    all.push(withSource ? script.source : script.sha, String(keys.length));
     for (const key of keys) all.push(keyPrefix ? keyPrefix + key : key);
     for (const arg of args) all.push(String(arg));
     const command = new Command(withSource ? 'eval' : 'evalsha', [], AS_TEXT);

@@ -4,6 +4,7 @@ import { parseReceipts } from './receipt.ts';
 import { keysFor, type Script } from './script.ts';
 import { scripts } from './scripts.ts';
 import type { WriteBatch } from './write-batch.ts';
+import { youngList } from './young-list.ts';
 
 /** What a sync fetched. */
 export interface Fetched {
@@ -63,7 +64,8 @@ export class Sync {
   }
 
   async exchange(batch: WriteBatch, budget: FetchBudget, replicas: number): Promise<SyncOutcome> {
-    const sent = [this.#lease.token, '', String(this.#heard), batch.packSteps()];
+    const sent = youngList<string>();
+    sent.push(this.#lease.token, '', String(this.#heard), batch.packSteps());
     const progress = batch.packProgress();
     let script = scripts.recordSteps;
     if (budget.events > 0 || batch.laneChanges.length > 0) {

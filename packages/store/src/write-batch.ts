@@ -1,5 +1,6 @@
 import { encodeFailure, type FailureRecord } from './format.ts';
 import { stripStep } from './receipt.ts';
+import { youngList } from './young-list.ts';
 
 /** A change to one lane's place in Redis. */
 export type LaneChange =
@@ -48,22 +49,18 @@ export interface Waiter {
 /** Everything that an owner records in one round trip. */
 export class WriteBatch {
   laneChanges: LaneChange[] = [];
-  waiters: Waiter[] = [];
+  waiters: Waiter[] = youngList();
   finished = 0;
   diverged = 0;
   /** Whether an effect will start on the strength of this batch. */
   claims = false;
   /** Fields and steps, alternating. */
-  #steps: string[] = [];
+  #steps: string[] = youngList();
   /** The fields that must not exist yet. */
-  #newFields: string[] = [];
+  #newFields: string[] = youngList();
   /** By base, which events of a chunk are settled; -1 once all are. */
   #masks: Map<string, number> | undefined;
   #backlog: Record<BacklogChange, string[]> | undefined;
-
-  get empty(): boolean {
-    return this.#steps.length + this.laneChanges.length + this.waiters.length === 0 && !this.#masks && !this.#backlog;
-  }
 
   writeStep(field: string, step: string, isNew: boolean): void {
     if (isNew) this.#newFields.push(field);

@@ -37,7 +37,6 @@ export class ShardOwner implements LanesHost {
   /** Resolves once Redis has been told that the lease is free. */
   released: Promise<void> | undefined;
   state: 'active' | 'draining' | 'closed' = 'active';
-  writes: WriteBatch = new WriteBatch();
   heldEvents = 0;
   heldBytes = 0;
   hasSigned = false;
@@ -45,6 +44,7 @@ export class ShardOwner implements LanesHost {
   readonly #lanes: Lanes;
   readonly #sync: Sync;
   readonly #closing = new AbortController();
+  #writes: WriteBatch | undefined;
   #syncing = false;
   #wantsFetch = true;
   #fetchedAt = performance.now();
@@ -66,6 +66,10 @@ export class ShardOwner implements LanesHost {
     this.#sync = new Sync(lease, this.#closing.signal);
     this.closed = new Promise((resolve) => this.#closing.signal.addEventListener('abort', () => resolve()));
     this.requestSync();
+  }
+
+  get writes(): WriteBatch {
+    return (this.#writes ??= new WriteBatch());
   }
 
   get registeredTypes(): ReadonlySet<string> {
@@ -159,7 +163,7 @@ export class ShardOwner implements LanesHost {
     this.drain(why);
     this.#lanes.dropWaiting();
     this.#failWaiters(this.writes);
-    this.runtime.window.wakeWaiting();
+    this.runtime.window.leave(this);
   }
 
   /** Closes, and frees the lease if it is still this worker's. */
@@ -179,10 +183,10 @@ export class ShardOwner implements LanesHost {
     const { window, slots } = this.runtime;
     const acknowledging = [this.#lanes.flush()];
     const budget = (this.state === 'active' && this.#wantsFetch && window.reserve(this)) || NO_FETCH;
-    if (budget === NO_FETCH && this.writes.empty) {
+    if (budget === NO_FETCH && !this.#writes) {
       if (this.state === 'draining' && !this.anyRunning) return this.release('its worker has released the shard');
       this.#syncing = false;
-      return;
+      return window.wakeWaiting();
     }
     if (budget !== NO_FETCH) this.#wantsFetch = false;
     const batch = this.#takeWrites();
@@ -202,7 +206,7 @@ export class ShardOwner implements LanesHost {
     else this.#failWaiters(batch);
     slots.fill();
     this.#syncing = false;
-    if (this.#wantsFetch || this.state === 'draining' || !this.writes.empty || this.#lanes.anySpilling) {
+    if (this.#wantsFetch || this.state === 'draining' || this.#writes || this.#lanes.anySpilling) {
       this.requestSync();
     }
   };
@@ -225,7 +229,7 @@ export class ShardOwner implements LanesHost {
 
   #takeWrites(): WriteBatch {
     const { writes } = this;
-    this.writes = new WriteBatch();
+    this.#writes = undefined;
     return writes;
   }
 

@@ -12,6 +12,8 @@ export interface SlotTaker {
 const LONGEST_TURN = 80;
 /** The part of the slots that may stay free for a moment, so that a shard's lanes can start together. */
 const MOST_SAVED = 1 / 3;
+/** A reactor whose tries end within this many milliseconds gives slots back soon, so it may finish a turn it has begun. */
+const QUICK_TRY = 25;
 
 /** The ready lanes of one shard. */
 export type Line = SlotTaker[];
@@ -19,6 +21,8 @@ export type Line = SlotTaker[];
 /** One reactor's part in the slots. Its shards take turns, each with the lanes that it has ready by then. */
 export class Share {
   running = 0;
+  /** How long its last try took, in milliseconds. */
+  lastTry = Infinity;
   readonly #lines = new Queue<Line>();
   #turn: Line = [];
 
@@ -135,12 +139,18 @@ export class Slots {
     else this.fill(false);
   };
 
+  #mayGoOn({ nextTurn, lastTry, running }: Share): boolean {
+    return nextTurn === 0 && lastTry < QUICK_TRY && running < this.#size * MOST_SAVED;
+  }
+
   #nextReady(saves: boolean): SlotTaker | undefined {
     const waiting = this.#waiting;
     if (waiting.length === 0) return undefined;
-    let least = 0;
-    for (let index = 1; index < waiting.length; index++)
-      if (waiting[index]!.running < waiting[least]!.running) least = index;
+    let least = waiting.length - 1;
+    if (!this.#mayGoOn(waiting[least]!)) {
+      for (let index = least - 1; index >= 0; index--)
+        if (waiting[index]!.running <= waiting[least]!.running) least = index;
+    }
     const share = waiting[least]!;
     const free = this.#size - this.#stats.running;
     if (saves && free < share.nextTurn && free < this.#size * MOST_SAVED) return void this.#save();

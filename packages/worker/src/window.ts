@@ -71,13 +71,20 @@ export class Window {
     this.#stats.bufferedBytes += bytes;
   }
 
-  /** Wakes waiting holders, longest first, for as long as there is room. */
+  /** Wakes as many waiting holders as there is room for, longest first. One that does not fetch has to pass this on. */
   wakeWaiting(): void {
+    let room = this.#freeEvents;
     for (const holder of this.#waiting) {
-      if (this.#freeEvents < LEAST_FETCH) return;
+      if ((room -= LEAST_FETCH) < 0) return;
       this.#waiting.delete(holder);
       holder.wake();
     }
+  }
+
+  /** A holder has closed, and let go of what it held. */
+  leave(holder: Holder): void {
+    this.#waiting.delete(holder);
+    this.wakeWaiting();
   }
 
   get #freeEvents(): number {

@@ -1,7 +1,15 @@
-import type { HonoRequest } from 'hono';
+import type { IncomingMessage } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import type { Context, HonoRequest } from 'hono';
 import { InvalidInputError, parseExactJson } from '@onceward/core';
 import type { Operation } from './operation.ts';
 import { Refusal } from './refusal.ts';
+
+/** What Node's server gives each request. */
+export interface ApiEnvironment {
+  Bindings: HttpBindings;
+}
+type ApiContext = Context<ApiEnvironment>;
 
 const BODY_MIB = 4;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
@@ -18,27 +26,27 @@ function checkSize(bytes: number): void {
   throw new Refusal('too-large', `The body is larger than ${BODY_MIB} MiB. Send fewer events at a time.`);
 }
 
-// hono's bodyLimit fails on a chunked body unless the adapter may replace the global Request.
-async function readBytes(request: HonoRequest): Promise<Buffer> {
-  checkSize(Number(request.header('content-length') ?? 0));
-  const chunks: Uint8Array[] = [];
+// From Node's own stream: making a web stream of it takes longer than all the rest of an append.
+async function readBytes(incoming: IncomingMessage): Promise<Buffer> {
+  checkSize(Number(incoming.headers['content-length'] ?? 0));
+  const chunks: Buffer[] = [];
   let bytes = 0;
-  // Cancelling would close the connection before the refusal is sent.
-  for await (const chunk of request.raw.body?.values({ preventCancel: true }) ?? []) {
-    checkSize((bytes += (chunk as Uint8Array).length));
-    chunks.push(chunk as Uint8Array);
+  // Destroying it would close the connection before the refusal is sent.
+  for await (const chunk of incoming.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    checkSize((bytes += chunk.length));
+    chunks.push(chunk);
   }
   return Buffer.concat(chunks);
 }
 
-async function readBody(request: HonoRequest): Promise<unknown> {
+async function readBody({ req: request, env }: ApiContext): Promise<unknown> {
   // A namespace given here and ignored would send the operation to the wrong tenant.
   if (new URL(request.url).search) throw new InvalidInputError('A POST takes its fields in the body, not the query.');
   // A page of another origin cannot send this type without asking first, and it is never given leave.
   if (!/^application\/json\s*(;|$)/i.test(request.header('content-type') ?? '')) {
     throw new Refusal('unsupported-type', 'Send a JSON body with the header Content-Type: application/json.');
   }
-  const bytes = await readBytes(request);
+  const bytes = await readBytes(env.incoming);
   let text: string;
   try {
     text = utf8.decode(bytes);
@@ -49,8 +57,8 @@ async function readBody(request: HonoRequest): Promise<unknown> {
 }
 
 /** Reads and checks the input of an operation. */
-export async function readInput(request: HonoRequest, { method, input }: Operation): Promise<Record<string, unknown>> {
-  const parsed = input.safeParse(method === 'get' ? readQuery(request) : await readBody(request));
+export async function readInput(context: ApiContext, { method, input }: Operation): Promise<Record<string, unknown>> {
+  const parsed = input.safeParse(method === 'get' ? readQuery(context.req) : await readBody(context));
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues
     .slice(0, 5)

@@ -7,7 +7,7 @@ import { describeApi } from './openapi.ts';
 import { reactorOperations } from './reactor-operations.ts';
 import { Refusal } from './refusal.ts';
 import { reportOperations } from './report-operations.ts';
-import { readInput, readKey } from './request.ts';
+import { readInput, readKey, type ApiEnvironment } from './request.ts';
 
 const operations = { ...eventOperations, ...reportOperations, ...reactorOperations };
 
@@ -16,8 +16,8 @@ function routeOf(path: string): string {
 }
 
 /** The routes below `/api`. */
-export function apiRoutes(app: App, root: Client, token: string | undefined): Hono {
-  const api = new Hono();
+export function apiRoutes(app: App, root: Client, token: string | undefined): Hono<ApiEnvironment> {
+  const api = new Hono<ApiEnvironment>();
   const eventTypes = eventsOf(app);
   const description = describeApi(operations, token !== undefined);
   api.get('/openapi.json', (context) => context.json(description));
@@ -26,7 +26,7 @@ export function apiRoutes(app: App, root: Client, token: string | undefined): Ho
   for (const operation of Object.values(operations)) {
     api[operation.method](routeOf(operation.path), async (context) => {
       const { req } = context;
-      const input = await readInput(req, operation);
+      const input = await readInput(context, operation);
       const client = typeof input['namespace'] === 'string' ? root.namespace(input['namespace']) : root;
       const key = operation.takesKey ? readKey(req) : undefined;
       const output = await operation.run(input, { client, reactor: req.param('reactor') ?? '', key, eventTypes });
