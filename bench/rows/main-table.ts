@@ -6,9 +6,10 @@ const LABELS: Record<SystemName, string> = {
   onceward: ONCEWARD,
   bullmq: 'BullMQ',
   groupmq: 'GroupMQ',
-  loop: 'Stream loop',
+  loop: 'Batched loop',
+  plainLoop: 'Plain loop',
 };
-const { bullmq, groupmq, loop } = LABELS;
+const { bullmq, groupmq, loop, plainLoop } = LABELS;
 
 /** Onceward and some peers, all with the same task. */
 function beside(peers: SystemName[], task: Contender): Row['contenders'] {
@@ -20,8 +21,8 @@ export const mainRows: Row[] = [
   {
     name: 'drain',
     title: 'Drain, one receipted effect per event',
-    contenders: beside(['bullmq', 'loop', 'groupmq'], { trial: 'drain' }),
-    lines: [{ ...versus(bullmq), goal: 10, least: 6 }, { ...versus(loop), goal: 2, least: 1 }, versus(groupmq)],
+    contenders: beside(['bullmq', 'loop', 'plainLoop', 'groupmq'], { trial: 'drain' }),
+    lines: [{ ...versus(bullmq), goal: 10, least: 6 }, { ...versus(plainLoop), goal: 2, least: 1 }, { ...versus(loop), goal: 2, least: 1 }, versus(groupmq)],
   },
   {
     name: 'drain-bare',
@@ -64,7 +65,7 @@ export const mainRows: Row[] = [
     title: 'A 20 ms effect at concurrency 1,000',
     contenders: beside([], {
       trial: 'drain',
-      events: 75_000,
+      events: 150_000,
       workload: { effectTime: 20, concurrency: 1000, partitions: 10_000 },
     }),
     lines: [{ against: { name: 'The limit', value: 50_000 }, goal: 0.9, least: 0.7 }],

@@ -2,7 +2,7 @@ import type { ChainableCommander, Redis } from 'ioredis';
 import type { Tally } from '../trials/tally.ts';
 import type { Pass } from '../trials/trial.ts';
 import type { Payment } from '../trials/workload.ts';
-import { CLAIMED, connectTo, isCompleted, receiptKey } from './receipts.ts';
+import { CLAIMED, connectTo, isCompleted, jobHandler, receiptKey } from './receipts.ts';
 import type { System } from './system.ts';
 
 const STREAM = 'payments';
@@ -33,8 +33,11 @@ async function perform(redis: Redis, events: Payment[], tally: Tally): Promise<s
   return completions;
 }
 
-/** A hand-written XREADGROUP loop. It keeps no order, and has no retries or takeover. */
-export async function openStreamLoop({ url, workload }: Pass): Promise<System> {
+/**
+ * A hand-written XREADGROUP loop. It keeps no order, and has no retries or takeover. With `batched`, it writes the
+ * receipts of a whole read together; otherwise each event has the handler that the queues have.
+ */
+export async function openStreamLoop({ url, workload }: Pass, batched: boolean): Promise<System> {
   const producer = await connectTo(url, true);
   const readers = await Promise.all(Array.from({ length: READERS }, () => connectTo(url, false)));
   await producer.xgroup('CREATE', STREAM, GROUP, '0', 'MKSTREAM');
@@ -43,12 +46,14 @@ export async function openStreamLoop({ url, workload }: Pass): Promise<System> {
   let closed = false;
 
   async function read(redis: Redis, name: string, tally: Tally): Promise<void> {
+    const handle = jobHandler(producer, workload, tally);
     while (!closed) {
       const reply = await redis.xreadgroup('GROUP', GROUP, name, 'COUNT', batch, 'BLOCK', 0, 'STREAMS', STREAM, '>');
       const entries = (reply as [string, Entry[]][])[0]![1];
       const events = entries.map(([, fields]) => JSON.parse(fields[1]) as Payment);
-      for (const event of events) tally.handle(event);
-      const completions = workload.steps === 0 ? [] : await perform(redis, events, tally);
+      if (batched) for (const event of events) tally.handle(event);
+      else await Promise.all(events.map((data) => handle({ data })));
+      const completions = batched && workload.steps > 0 ? await perform(redis, events, tally) : [];
       // Not awaited, so that the next read shares their round trip. The connection keeps them in order.
       const ending = redis.pipeline();
       if (completions.length > 0) ending.mset(completions);

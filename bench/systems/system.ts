@@ -26,7 +26,8 @@ const SYSTEMS = {
   onceward: async (pass) => (await import('./onceward.ts')).Onceward.open(pass),
   bullmq: async (pass) => (await import('./bullmq.ts')).openBullMq(pass),
   groupmq: async (pass) => (await import('./groupmq.ts')).openGroupMq(pass),
-  loop: async (pass) => (await import('./stream-loop.ts')).openStreamLoop(pass),
+  loop: async (pass) => (await import('./stream-loop.ts')).openStreamLoop(pass, true),
+  plainLoop: async (pass) => (await import('./stream-loop.ts')).openStreamLoop(pass, false),
 } satisfies Record<string, (pass: Pass) => Promise<System>>;
 
 /** The systems that a row can name. */
