@@ -31,9 +31,11 @@ const TRIALS = {
 /** The trials that a row can name. */
 export type TrialName = keyof typeof TRIALS;
 
-const WARM_UP_SECONDS = 0.75;
-const RUN_SECONDS = 1;
-const SHORTEST_RUN_SECONDS = 0.6;
+const WARM_UP_SECONDS = 1;
+// V8 compiles for the objects of a first pass, and again once it has met those of a second.
+const WARM_UP_PASSES = 3;
+const RUN_SECONDS = 2;
+const SHORTEST_RUN_SECONDS = 1.2;
 const FEWEST_EVENTS = 20;
 const FIRST_EVENTS = 250;
 /** For a run of a fixed size. */
@@ -64,9 +66,9 @@ async function timed(rate: number): Promise<Sample> {
 async function warmUp(): Promise<number> {
   let rate = order.earlierRate ?? (await pass(Math.min(FIRST_EVENTS, mostEvents / 10))).rate!;
   const budget = WARM_UP_SECONDS * Math.min(scale, 1);
-  // Each pass aims past the budget, as one that fell just short would cost another set-up.
+  // Passes aim past their share of the budget, as falling just short would cost another set-up.
   for (let spent = 0; spent < budget;) {
-    const sample = await pass(rate * (1.25 * budget - spent));
+    const sample = await pass((1.1 * rate * budget) / WARM_UP_PASSES);
     rate = Math.max(rate, sample.rate!);
     spent += sample.seconds!;
   }
