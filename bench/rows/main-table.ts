@@ -22,7 +22,12 @@ export const mainRows: Row[] = [
     name: 'drain',
     title: 'Drain, one receipted effect per event',
     contenders: beside(['bullmq', 'loop', 'plainLoop', 'groupmq'], { trial: 'drain' }),
-    lines: [{ ...versus(bullmq), goal: 10, least: 6 }, { ...versus(plainLoop), goal: 2, least: 1 }, { ...versus(loop), goal: 2, least: 1 }, versus(groupmq)],
+    lines: [
+      { ...versus(bullmq), goal: 10, least: 6 },
+      { ...versus(plainLoop), goal: 2, least: 1 },
+      { ...versus(loop), goal: 2, least: 1 },
+      versus(groupmq),
+    ],
   },
   {
     name: 'drain-bare',

@@ -89,14 +89,16 @@ export function stripStep(text: string): string {
 
 /** Reads a stored step. A redacted one has empty fields. */
 export function decodeStep(text: string): StepRecord {
-  const [id = '', head = '', ...rest] = text.split(SEPARATOR);
-  const first = head.slice(1);
-  if (head[0] === 'N') return { id, state: 'not-performed', since: Number(first) };
-  if (head[0] !== 'U') {
-    const state = head[0] === 'D' ? 'completed' : 'refused';
-    return { id, state, fingerprint: first, value: rest[0] ?? '', key: rest[1] ?? '' };
+  const parts = text.split(SEPARATOR);
+  const id = parts[0]!;
+  const letter = parts[1]?.[0];
+  const first = parts[1]?.slice(1) ?? '';
+  if (letter === 'N') return { id, state: 'not-performed', since: Number(first) };
+  if (letter !== 'U') {
+    const state = letter === 'D' ? 'completed' : 'refused';
+    return { id, state, fingerprint: first, value: parts[2] ?? '', key: parts[3] ?? '' };
   }
-  const [deduplicatedFor = 0, startedAt = 0, key = '', doubt, fingerprint = '', input = ''] = rest;
+  const [, , deduplicatedFor = 0, startedAt = 0, key = '', doubt, fingerprint = '', input = ''] = parts;
   return {
     id,
     state: 'unknown',
