@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { OncewardError } from '@onceward/core';
+import { LONGEST_TIMER, OncewardError } from '@onceward/core';
 
 /** Something that runs until it is stopped. */
 export interface Service {
@@ -40,8 +40,8 @@ export async function runUntilStopped(start: () => Promise<Service>, grace: numb
     await Promise.race([requested, service.ended ?? requested]).finally(() => service.stop());
   });
   const overdue = requested.then(async () => {
-    // The rest is for the process to exit in. A timer longer than 32 bits would fire at once.
-    await delay(Math.min(grace - Math.min(grace / 10, 250), 2 ** 31 - 1));
+    // The rest is for the process to exit in.
+    await delay(Math.min(grace - Math.min(grace / 10, 250), LONGEST_TIMER));
     throw new OncewardError('timeout', 'The grace period ended before a clean stop. Unfinished work is taken over.');
   });
   await Promise.race([stopped, overdue]);

@@ -4,6 +4,9 @@ import { describe, InvalidInputError } from './faults.ts';
 /** Milliseconds, or a string with a unit such as `'30s'` or `'7d'`. */
 export type Duration = number | string;
 
+/** The longest delay of a timer, in milliseconds. Node fires a longer one at once. */
+export const LONGEST_TIMER: number = 2 ** 31 - 1;
+
 const LONGEST = ms('100y');
 
 /** Reads a duration. A string needs a unit, since `'30'` is as likely to mean seconds as milliseconds. */

@@ -6,6 +6,7 @@ import {
   describe,
   EFFECT_OPTIONS,
   InvalidInputError,
+  LONGEST_TIMER,
   toMilliseconds,
   type Duration,
   type Effect,
@@ -33,8 +34,6 @@ export interface HttpEffectOptions<Input, Result> extends EffectOptions<Input, R
 const HTTP_OPTIONS = ['request', 'response', 'keyHeader', 'timeout', 'allowPrivateAddresses', ...EFFECT_OPTIONS];
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const BODILESS = new Set([204, 205, 304]);
-/** Node fires a timer of more than this at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 // Undici takes long to load, and most processes that import an app never call its effects.
 let loading: Promise<typeof import('./agents.ts')> | undefined;

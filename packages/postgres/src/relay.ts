@@ -3,6 +3,7 @@ import {
   checkApp,
   checkOptions,
   loggable,
+  LONGEST_TIMER,
   OncewardError,
   toMilliseconds,
   type App,
@@ -47,7 +48,7 @@ export async function startRelay(app: App, options: RelayOptions): Promise<Relay
   checkApp(app);
   checkOptions(options, 'startRelay', ['pool', 'redis', 'replicas', 'pollInterval', 'logger']);
   const pool = checkPool(options.pool, 'pool');
-  const longestPause = Math.min(toMilliseconds(options.pollInterval ?? 100, 'pollInterval'), 2 ** 31 - 1);
+  const longestPause = Math.min(toMilliseconds(options.pollInterval ?? 100, 'pollInterval'), LONGEST_TIMER);
   const logger = (options.logger ?? defaultLogger('onceward')).child({ store: app.store });
   const store = await openStore(app.store, {
     redis: options.redis,

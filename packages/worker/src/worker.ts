@@ -7,6 +7,7 @@ import {
   checkOptions,
   effectsOf,
   LIMITS,
+  LONGEST_TIMER,
   OncewardError,
   toMilliseconds,
   type App,
@@ -70,7 +71,7 @@ async function within(milliseconds: number, work: Promise<unknown>): Promise<voi
   let timer: NodeJS.Timeout | undefined;
   await Promise.race([
     work,
-    new Promise((resolve) => (timer = setTimeout(resolve, Math.min(milliseconds, 2 ** 31 - 1)))),
+    new Promise((resolve) => (timer = setTimeout(resolve, Math.min(milliseconds, LONGEST_TIMER)))),
   ]);
   clearTimeout(timer);
 }
