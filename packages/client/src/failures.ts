@@ -1,5 +1,13 @@
 import { hash } from 'node:crypto';
-import { checkInteger, checkOptions, decodeJson, deliveryIdPrefix, describe, InvalidInputError } from '@onceward/core';
+import {
+  checkInteger,
+  checkOptions,
+  decodeJson,
+  deliveryIdPrefix,
+  describe,
+  FAILURE_STATES,
+  InvalidInputError,
+} from '@onceward/core';
 import {
   decodeStep,
   keyOfStep,
@@ -35,8 +43,6 @@ export interface FailureScope {
 
 type Position = [state: number, shard: number, after?: string];
 
-/** The states, gravest first, which is the order of every list. */
-const FAILURE_STATES: readonly FailureState[] = ['in-doubt', 'quarantined', 'retrying'];
 const SCAN_PAGE = 500;
 
 function groupOf({ state, error }: FailureRecord): string {

@@ -1,4 +1,6 @@
-import type { Delivery, Observation } from '@onceward/core';
+import type { Delivery, FailureState, Observation } from '@onceward/core';
+
+export type { FailureState };
 
 /** The outcome of one append. */
 export interface AppendResult {
@@ -18,9 +20,6 @@ export interface StoredEvent {
   causationId: string | undefined;
   redacted: boolean;
 }
-
-/** Why a partition is paused for a reactor. */
-export type FailureState = 'retrying' | 'quarantined' | 'in-doubt';
 
 /** A step that started and has no recorded outcome. */
 export interface UnknownStep {

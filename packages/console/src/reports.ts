@@ -1,4 +1,5 @@
 import type { Json } from '@onceward/core';
+import { FAILURE_STATES } from '@onceward/core/failure-states';
 import type * as report from '@onceward/client';
 
 // The client's reports as they arrive over HTTP, with dates as text.
@@ -12,9 +13,6 @@ export type Step = Json<report.StepReport>;
 export type Action = Json<report.OperatorAction>;
 export type { FailureGroup, FailureState, Page } from '@onceward/client';
 
-/** The states of a failed partition, most urgent first. */
-export const STATES: readonly report.FailureState[] = ['in-doubt', 'quarantined', 'retrying'];
-
 /** Adds up a figure of each item. */
 export function total<Item>(items: readonly Item[], read: (item: Item) => number): number {
   return items.reduce((sum, item) => sum + read(item), 0);
@@ -22,5 +20,5 @@ export function total<Item>(items: readonly Item[], read: (item: Item) => number
 
 /** A reactor's failed partitions, in all states. */
 export function failedCount({ failed }: Reactor): number {
-  return total(STATES, (state) => failed[state]);
+  return total(FAILURE_STATES, (state) => failed[state]);
 }

@@ -6,6 +6,7 @@ export * from './effect.ts';
 export * from './errors.ts';
 export * from './event.ts';
 export * from './exact-json.ts';
+export * from './failure-states.ts';
 export * from './faults.ts';
 export * from './identity.ts';
 export * from './json.ts';

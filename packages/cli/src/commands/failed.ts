@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import type { Client, FailedPartition, FailureState, UnknownStep } from '@onceward/client';
-import { DEFAULT_NAMESPACE, describe, OncewardError } from '@onceward/core';
+import { DEFAULT_NAMESPACE, describe, FAILURE_STATES, OncewardError } from '@onceward/core';
 import { limitOption, operatorCommand, withClient, type OperatorOptions } from '../operator.ts';
 import { withExamples } from '../options.ts';
 import { show, showList } from '../terminal/output.ts';
@@ -11,9 +11,6 @@ interface FailedOptions extends OperatorOptions {
   groups?: boolean;
   limit?: number;
 }
-
-/** The most urgent first. */
-const STATES: FailureState[] = ['in-doubt', 'quarantined', 'retrying'];
 
 /** The failure that holds a partition. It throws if there is none. */
 export async function failureOf(client: Client, reactor: string, partition: string): Promise<FailedPartition> {
@@ -101,7 +98,9 @@ async function listGroups(client: Client, reactors: string[], options: FailedOpt
       if (!options.state || group.state === options.state) groups.push({ reactor, ...group });
     }
   }
-  groups.sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state) || b.partitions - a.partitions);
+  groups.sort(
+    (a, b) => FAILURE_STATES.indexOf(a.state) - FAILURE_STATES.indexOf(b.state) || b.partitions - a.partitions,
+  );
   await showList(options, groups, {
     headings: ['REACTOR', 'STATE', 'PARTITIONS', 'ERROR'],
     row: ({ reactor, state, partitions, error }) => [reactor, state, count(partitions), clip(error, 120)],
@@ -130,7 +129,7 @@ async function listFailures(client: Client, reactors: string[], options: FailedO
 /** Adds `onceward failed`. */
 export function registerFailed(program: Command): void {
   const command = operatorCommand(program, 'failed [reactor] [partition]', 'List failed partitions, or explain one')
-    .addOption(new Option('--state <state>', 'list only those in this state').choices(STATES))
+    .addOption(new Option('--state <state>', 'list only those in this state').choices(FAILURE_STATES))
     .option('--groups', 'count them by error instead of listing them')
     .addOption(limitOption())
     .action((reactor: string | undefined, partition: string | undefined, options: FailedOptions) =>

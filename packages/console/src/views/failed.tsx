@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { FAILURE_STATES } from '@onceward/core/failure-states';
 import { get, reactorPath } from '../api.ts';
 import { between, count, moment, short } from '../format.ts';
 import { Badge, Pending } from '../parts/basics.tsx';
@@ -6,15 +7,7 @@ import { useDialog } from '../parts/dialog.tsx';
 import { Pager, usePaging } from '../parts/pager.tsx';
 import { retryAllQuestion } from '../parts/questions.tsx';
 import { usePolled } from '../polling.ts';
-import {
-  failedCount,
-  STATES,
-  type Failure,
-  type FailureGroup,
-  type Page,
-  type Reactor,
-  type Status,
-} from '../reports.ts';
+import { failedCount, type Failure, type FailureGroup, type Page, type Reactor, type Status } from '../reports.ts';
 import { link, type Route } from '../route.ts';
 
 interface Filter {
@@ -37,7 +30,7 @@ function Groups({ reactor, filter }: { reactor: Reactor; filter: Filter }): VNod
         <b>All errors</b>
         <b class="number">{count(failedCount(reactor))}</b>
       </a>
-      {STATES.filter((state) => reactor.failed[state] > 0).map((state) => (
+      {FAILURE_STATES.filter((state) => reactor.failed[state] > 0).map((state) => (
         <section key={state}>
           <a href={link('failed', { reactor: name, state })} aria-current={filter.state === state}>
             <Badge state={state} />

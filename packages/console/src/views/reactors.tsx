@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
+import { FAILURE_STATES } from '@onceward/core/failure-states';
 import { count, duration, hue, short } from '../format.ts';
 import type { Reading } from '../history.ts';
 import { Badge } from '../parts/basics.tsx';
 import { useDialog } from '../parts/dialog.tsx';
 import { pauseQuestion } from '../parts/questions.tsx';
-import { failedCount, STATES, type Reactor, type Status } from '../reports.ts';
+import { failedCount, type Reactor, type Status } from '../reports.ts';
 import { link } from '../route.ts';
 
 function State({ reactor }: { reactor: Reactor }): VNode {
@@ -29,7 +30,7 @@ function Failures({ reactor }: { reactor: Reactor }): VNode {
   if (failedCount(reactor) === 0) return <span class="muted">none</span>;
   return (
     <div class="row">
-      {STATES.filter((state) => reactor.failed[state] > 0).map((state) => (
+      {FAILURE_STATES.filter((state) => reactor.failed[state] > 0).map((state) => (
         <a key={state} href={link('failed', { reactor: reactor.name, state })}>
           <Badge state={state} amount={reactor.failed[state]} />
         </a>

@@ -1,3 +1,4 @@
+import { FAILURE_STATES } from '@onceward/core';
 import { z } from 'zod';
 
 // These give the shape of requests and replies. What makes a name, partition or note valid is the client's to say.
@@ -21,7 +22,7 @@ export const field = {
   note: text.optional().describe('Recorded with the action.'),
   cursor: text.optional().describe('From the page before.'),
   limit: digits(z.int().min(1).max(200)).default(50),
-  state: z.enum(['retrying', 'quarantined', 'in-doubt']),
+  state: z.enum(FAILURE_STATES),
 };
 
 /** One page of a list. */
