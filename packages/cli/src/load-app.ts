@@ -2,13 +2,14 @@ import { stat } from 'node:fs/promises';
 import { extname, resolve } from 'node:path';
 import { describe, InvalidInputError, messageOf, type App } from '@onceward/core';
 
-const EXTENSIONS = ['.ts', '.mts', '.js', '.mjs'];
+/** The extensions of the modules that can hold an app. */
+export const APP_EXTENSIONS: readonly string[] = ['.ts', '.mts', '.js', '.mjs'];
 
 /** Loads the module whose default export is an app. TypeScript is compiled on the way, without a type check. */
 export async function loadApp(path: string): Promise<App> {
   const file = resolve(path);
-  if (!EXTENSIONS.includes(extname(file))) {
-    throw new InvalidInputError(`The app must be a ${EXTENSIONS.join(', ')} file. Got ${describe(path)}.`);
+  if (!APP_EXTENSIONS.includes(extname(file))) {
+    throw new InvalidInputError(`The app must be a ${APP_EXTENSIONS.join(', ')} file. Got ${describe(path)}.`);
   }
   if (!(await stat(file).catch(() => undefined))?.isFile()) {
     throw new InvalidInputError(`There is no app at ${file}. Check the path.`);

@@ -5,12 +5,11 @@ import { text as readText } from 'node:stream/consumers';
 import { Option, type Command } from 'commander';
 import { InvalidInputError, messageOf } from '@onceward/core';
 import type { AppSource, ModelSource } from '@onceward/verifier';
-import { loadApp } from '../load-app.ts';
+import { APP_EXTENSIONS, loadApp } from '../load-app.ts';
 import { jsonOption, withExamples } from '../options.ts';
 
 const FORMATS = ['terminal', 'json', 'sarif', 'github', 'mermaid'] as const;
 const MODEL_EXTENSIONS = ['.yaml', '.yml', '.json'];
-const APP_EXTENSIONS = ['.ts', '.mts', '.js', '.mjs'];
 
 interface VerifyOptions {
   format: (typeof FORMATS)[number];
