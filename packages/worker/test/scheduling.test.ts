@@ -1,0 +1,71 @@
+import { setImmediate as nextIteration } from 'node:timers/promises';
+import { WorkerStats } from '@onceward/monitor';
+import { afterEach, expect, test, vi } from 'vitest';
+import { Slots } from '../src/slots.ts';
+import { Turns } from '../src/turns.ts';
+import { Vigil } from '../src/vigil.ts';
+
+afterEach(() => vi.useRealTimers());
+
+test('what one reply sets off is sent before the next reply is handled', async () => {
+  const turns = new Turns();
+  const log = [];
+  const reply = async (name) => {
+    await Promise.resolve();
+    await turns.take();
+    log.push(`handle ${name}`);
+    turns.send(() => log.push(`send ${name}`));
+    for (let step = 0; step < 20; step++) await Promise.resolve();
+    log.push(`settle ${name}`);
+  };
+  await Promise.all(['a', 'b', 'c'].map(reply));
+  await nextIteration();
+  expect(log).toEqual(['a', 'b', 'c'].flatMap((name) => [`handle ${name}`, `settle ${name}`, `send ${name}`]));
+});
+
+test('a worker stays awake for replies that come soon, and soon stops for those that do not', () => {
+  vi.useFakeTimers({ toFake: ['performance', 'setImmediate'] });
+  const vigil = new Vigil();
+  const watchesAmong = (commands, replyTime) => {
+    let watches = 0;
+    for (let command = 0; command < commands; command++) {
+      vigil.begin();
+      watches += vi.getTimerCount();
+      if (replyTime === 0) vigil.end();
+      vi.spyOn(performance, 'now').mockReturnValueOnce(performance.now() + replyTime);
+      vi.runAllTimers();
+      vigil.end();
+    }
+    return watches;
+  };
+  expect(watchesAmong(100, 0)).toBe(100);
+  expect(watchesAmong(2000, 1)).toBeLessThan(20);
+  watchesAmong(1000, 0);
+  expect(watchesAmong(100, 0)).toBe(100);
+});
+
+function queued(slots, reactor, count, started) {
+  const share = slots.shareOf(reactor);
+  const line = [];
+  for (let n = 0; n < count; n++) slots.offer(line, { share, start: () => started.push(reactor) > 0 }, false);
+  return share;
+}
+
+test('a turn that does not fit waits for more slots only until the worker has a quiet moment', async () => {
+  const slots = new Slots(90, new WorkerStats());
+  const started = [];
+  queued(slots, 'r', 70, started);
+  queued(slots, 'r', 70, started);
+  slots.fill();
+  expect(started).toHaveLength(70);
+  await vi.waitFor(() => expect(started).toHaveLength(90));
+});
+
+test('a quick reactor that begins to hang gets no more than its share of contested slots', () => {
+  const slots = new Slots(12, new WorkerStats());
+  const started = [];
+  queued(slots, 'hanging', 60, started).lastTry = 1;
+  queued(slots, 'other', 60, started);
+  slots.fill(false);
+  expect(started.filter((name) => name === 'hanging')).toHaveLength(6);
+});
