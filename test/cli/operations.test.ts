@@ -119,6 +119,25 @@ test('doctor passes a sound fleet and fails a Redis that can lose writes; the on
   expect(code).toBe(1);
 });
 
+test.each(['status', 'doctor'])('%s says that it covers the whole store, whatever the namespace', async (command) => {
+  const { run, ...fleet } = shop();
+  await (await fleet.client()).append('a', Due, { amount: 1 });
+  const [text, json, plain, help] = await Promise.all([
+    run([command, '--namespace', 'acme']),
+    run([command, '--namespace', 'acme', '--json']),
+    run([command, '--json']),
+    run([command, '--help']),
+  ]);
+  const notice = 'This report covers the whole store, not only namespace acme.\n';
+  expect(text.stdout).toContain(notice);
+  expect(text.stdout).toMatch(/billing +(active +0\/2 +0 +1 \(|1 event)/);
+  expect([json.stderr, plain.stderr, json.code]).toEqual([notice, '', plain.code]);
+  expect(Object.keys(JSON.parse(json.stdout))).toEqual(Object.keys(JSON.parse(plain.stdout)));
+  expect(help.stdout.replace(/\s+/g, ' ')).toContain(
+    '--namespace <name> has no effect: this report covers the whole store',
+  );
+});
+
 test('commands printed for pasting keep --redis, but not its URL', async () => {
   const { env, run, ...fleet } = shop();
   const [, client] = await Promise.all([fleet.worker(), fleet.client()]);

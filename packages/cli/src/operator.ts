@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import type { Client } from '@onceward/client';
 import { checkName, InvalidInputError, OncewardError, type App } from '@onceward/core';
 import { integer, jsonOption, redisOption, replicasOption, type RedisOptions } from './options.ts';
-import { DEFAULT_ROWS, type OutputOptions } from './terminal/output.ts';
+import { DEFAULT_ROWS, print, show, type OutputOptions } from './terminal/output.ts';
 
 /** The options that operator commands share. */
 export interface OperatorOptions extends RedisOptions, OutputOptions {
@@ -13,14 +13,34 @@ export interface OperatorOptions extends RedisOptions, OutputOptions {
 }
 
 /** Adds a command that works on a store without the app's code. */
-export function operatorCommand(program: Command, usage: string, description: string): Command {
+export function operatorCommand(
+  program: Command,
+  usage: string,
+  description: string,
+  namespaceHelp: string = 'the namespace (default: "default" for one partition, and all for lists)',
+): Command {
   return program
     .command(usage)
     .description(description)
     .addOption(redisOption())
     .addOption(new Option('--store <name>', 'the store; optional when Redis holds only one').env('ONCEWARD_STORE'))
-    .option('--namespace <name>', 'the namespace (default: "default" for one partition, and all for lists)')
+    .option('--namespace <name>', namespaceHelp)
     .addOption(jsonOption());
+}
+
+/** Adds an operator command whose report no namespace narrows. */
+export function storeReportCommand(program: Command, usage: string, description: string): Command {
+  return operatorCommand(program, usage, description, 'has no effect: this report covers the whole store');
+}
+
+/** Prints such a report, and says so if a namespace was given: beside JSON, on standard error. */
+export function showStoreReport(options: OperatorOptions, result: unknown, lines: () => string[]): void {
+  if (options.namespace !== undefined) {
+    const notice = `This report covers the whole store, not only namespace ${options.namespace}.`;
+    if (options.json) process.stderr.write(`${notice}\n`);
+    else print(notice, '');
+  }
+  show(options, result, lines);
 }
 
 /** Adds an operator command that changes something. */

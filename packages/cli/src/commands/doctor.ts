@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { diagnoseServer, diagnoseStore } from '../diagnosis.ts';
-import { operatorCommand, withClient, type OperatorOptions } from '../operator.ts';
+import { showStoreReport, storeReportCommand, withClient, type OperatorOptions } from '../operator.ts';
 import { replicasOption, withExamples } from '../options.ts';
-import { show } from '../terminal/output.ts';
 import { plural, table } from '../terminal/text.ts';
 
 async function doctor(options: OperatorOptions): Promise<void> {
@@ -12,7 +11,7 @@ async function doctor(options: OperatorOptions): Promise<void> {
   ]);
   const failures = findings.filter(({ level }) => level === 'fail').length;
   const warnings = findings.filter(({ level }) => level === 'warn').length;
-  show(options, { ok: failures === 0, findings }, () => [
+  showStoreReport(options, { ok: failures === 0, findings }, () => [
     ...table(findings.map(({ level, check, subject, message }) => [level.toUpperCase(), check, subject, message])),
     '',
     `${plural(failures, 'failure')}, ${plural(warnings, 'warning')}.`,
@@ -23,7 +22,7 @@ async function doctor(options: OperatorOptions): Promise<void> {
 /** Adds `onceward doctor`. */
 export function registerDoctor(program: Command): void {
   withExamples(
-    operatorCommand(program, 'doctor', 'Check that Redis and the fleet can keep the guarantees')
+    storeReportCommand(program, 'doctor', 'Check that Redis and the fleet can keep the guarantees')
       .addOption(replicasOption())
       .action(doctor),
     'onceward doctor',

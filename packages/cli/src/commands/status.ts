@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import type { ReactorStatus, StoreStatus } from '@onceward/client';
 import { describeLoss } from '../diagnosis.ts';
-import { operatorCommand, withClient, type OperatorOptions } from '../operator.ts';
+import { showStoreReport, storeReportCommand, withClient, type OperatorOptions } from '../operator.ts';
 import { withExamples } from '../options.ts';
-import { show } from '../terminal/output.ts';
 import { count, plural, span, table } from '../terminal/text.ts';
 
 function reactorRow({ name, paused, replay, shards, failed, ...reactor }: ReactorStatus): string[] {
@@ -50,10 +49,10 @@ function describeStatus({ store, now, coordinator, workers, reactors, sequences,
 
 /** Adds `onceward status`. */
 export function registerStatus(program: Command): void {
-  const command = operatorCommand(program, 'status', 'Show reactors, lag, failures and workers').action(
+  const command = storeReportCommand(program, 'status', 'Show reactors, lag, failures and workers').action(
     async (options: OperatorOptions) => {
       const status = await withClient(options, (client) => client.status());
-      show(options, status, () => describeStatus(status));
+      showStoreReport(options, status, () => describeStatus(status));
     },
   );
   withExamples(command, 'onceward status', "onceward status --store shop --json | jq '.reactors[].lagEvents'");
