@@ -77,6 +77,33 @@ test('a scenario that fails without a crash throws its own error', async () => {
   await expect(crashEverywhere(() => {})).rejects.toMatchObject({ name: 'AssertionError' });
 });
 
+test("a scenario's own crash must happen in the first run, unless the scenario fails anyway", async () => {
+  const withCrash = (scenario) => (kit) => {
+    kit.crash(charge, 'after-run');
+    return scenario(kit);
+  };
+  const appends = (kit) => kit.client.append('a', PaymentDue, { amount: 1 }).then(() => kit.advance(0));
+  await expect(crashEverywhere(() => {}, withCrash(appends))).rejects.toThrow(
+    "never happened: crash(charge, 'after-run')",
+  );
+  await expect(crashEverywhere(() => {}, withCrash(chargesOnce))).rejects.toMatchObject({ name: 'AssertionError' });
+});
+
+test("a run's crash may take the place of the scenario's own", async () => {
+  const wire = defineEffect('wire', { repeats: 'never', run() {} });
+  const paying = defineReactor('paying').on(PaymentDue, { effects: [wire] }, (_, ctx) => ctx.call(wire));
+  const { points } = await everyCrash(
+    defineApp({ store: 'shop', reactors: [paying] }),
+    async (kit) => {
+      kit.crash(wire, 'after-run');
+      await kit.client.append('a', PaymentDue, { amount: 1 });
+      await kit.advance(0);
+    },
+    { redis: sharedRedisUrl(), real: [wire] },
+  );
+  expect(points).toContainEqual(expect.objectContaining({ step: 'call wire', at: 'before-run' }));
+});
+
 test('a scenario that runs no handler is refused', async () => {
   await expect(
     crashEverywhere(

@@ -104,6 +104,38 @@ test('five crashes in a row of one step are five runs', async () => {
   expect([kit.calls(charge).length, seen]).toEqual([6, ['paid']]);
 });
 
+test('close cleans up, then names the crash that never happened', async () => {
+  const { url } = await ownRedis();
+  const redis = new Redis(url);
+  onTestFinished(() => redis.disconnect());
+  const { app, charge } = billingOf();
+  const kit = await testApp(app, { redis: url, real: [charge] });
+  kit.crash(charge, 'after-run');
+  await kit.client.append('a', Due, 1);
+  await kit.advance(0);
+  kit.crash(charge, 'before-run');
+  await expect(kit.close()).rejects.toThrow("A crash never happened: crash(charge, 'before-run').");
+  expect(await redis.keys('*')).toEqual([]);
+});
+
+test('close counts the crashes that never happened', async () => {
+  const { app, charge } = billingOf();
+  const kit = await testApp(app, { redis: sharedRedisUrl() });
+  for (const at of ['after-run', 'after-run', 'before-run'] as const) kit.crash(charge, at);
+  await expect(kit.close()).rejects.toThrow(
+    "3 crashes never happened: crash(charge, 'after-run'), crash(charge, 'before-run').",
+  );
+});
+
+test('a crash that an unfaked effect prevented does not hide that failure', async () => {
+  const { app, charge } = billingOf();
+  const kit = await kitOf(app);
+  kit.crash(charge, 'after-run');
+  await kit.client.append('a', Due, 1);
+  await expect(kit.advance(0)).rejects.toThrow('neither faked nor real');
+  await expect(kit.close()).resolves.toBeUndefined();
+});
+
 test('a crash holds an effect that must never repeat, unless a faked reconcile finds it', async () => {
   const { app, charge, seen } = billingOf({ repeats: 'never', reconcile: down });
   const kit = await kitOf(app);

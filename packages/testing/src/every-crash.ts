@@ -35,16 +35,24 @@ async function runOnce(
   const passed: CrashPoint[] = [];
   const numbered = numbering();
   let crashed: CrashPoint | undefined;
-  const test = await openTest(app, options, options.redis, (boundary) => {
-    const point = numbered(boundary);
-    passed.push(point);
-    if (!target || idOf(point) !== idOf(target)) return false;
-    crashed = point;
-    return true;
+  let failed = false;
+  const test = await openTest(app, options, options.redis, {
+    crashesAt(boundary) {
+      const point = numbered(boundary);
+      passed.push(point);
+      if (!target || idOf(point) !== idOf(target)) return false;
+      crashed = point;
+      return true;
+    },
+    // This run's crash may keep the scenario's own from happening, and a scenario's own error says more.
+    excusesMissedCrashes: () => target !== undefined || failed,
   });
   try {
     try {
       await scenario(test, target);
+    } catch (error) {
+      failed = true;
+      throw error;
     } finally {
       // If this rejects, it has the reason why the scenario failed.
       await test.close();

@@ -51,7 +51,10 @@ export interface TestApp {
   crash(effect: Effect, at: 'before-run' | 'after-run'): void;
   /** Moves timers, retries and windows on, then waits for idle. Retries that are still not due stay waiting. */
   advance(duration: Duration, options?: AdvanceOptions): Promise<void>;
-  /** Stops everything and deletes the store. It rejects if the test has failed and nothing has said so yet. */
+  /**
+   * Stops everything and deletes the store. It then rejects if the test has failed and nothing has said so yet,
+   * which includes a `crash` that never happened.
+   */
   close(): Promise<void>;
 }
 
@@ -77,6 +80,10 @@ class Failure {
   readonly #waiting = new Set<(error: unknown) => void>();
   #first: { error: unknown; reported: boolean } | undefined;
 
+  get raised(): boolean {
+    return this.#first !== undefined;
+  }
+
   raise(error: unknown): void {
     this.#first ??= { error, reported: false };
     for (const reject of this.#waiting) this.#report(reject);
@@ -100,12 +107,34 @@ class Failure {
   }
 }
 
-/** Starts a test on a Redis that stays the caller's. The worker also crashes wherever `watch` returns true. */
+/** A crash that the test asked for, and that has yet to happen. */
+interface ArmedCrash {
+  effect: string;
+  at: string;
+}
+
+function missedCrashes(armed: readonly ArmedCrash[]): InvalidInputError {
+  const calls = new Set(armed.map(({ effect, at }) => `crash(${effect}, '${at}')`));
+  return new InvalidInputError(
+    `${armed.length === 1 ? 'A crash' : `${armed.length} crashes`} never happened: ${[...calls].join(', ')}. ` +
+      'Each call of crash needs a later run of its effect. Call it before appending, and await advance before close.',
+  );
+}
+
+/** How `everyCrash` takes part in a test. */
+export interface Overseer {
+  /** The worker also crashes wherever this returns true. */
+  crashesAt(boundary: Boundary): boolean;
+  /** Whether `close` lets a `crash` pass that never happened. */
+  excusesMissedCrashes(): boolean;
+}
+
+/** Starts a test on a Redis that stays the caller's. */
 export async function openTest(
   original: App,
   options: TestAppOptions,
   redis: RedisTarget,
-  watch?: (boundary: Boundary) => boolean,
+  overseer?: Overseer,
 ): Promise<TestApp> {
   const timeout = toMilliseconds(options.timeout ?? '30s', 'timeout');
   const fakes = new Fakes(original, options.real ?? []);
@@ -114,10 +143,12 @@ export async function openTest(
   const name = `${original.store.slice(0, 100)}-test-${randomBytes(6).toString('hex')}`;
   const app: App = Object.freeze({ ...original, store: name, shards: 1 });
   const failure = new Failure();
-  const armed: { step: string; at: string }[] = [];
+  const armed: ArmedCrash[] = [];
   const crashesAt = (boundary: Boundary): boolean => {
-    if (watch?.(boundary)) return true;
-    const index = armed.findIndex(({ step, at }) => at === boundary.at && step === boundary.step.split(':')[0]);
+    if (overseer?.crashesAt(boundary)) return true;
+    const index = armed.findIndex(
+      ({ effect, at }) => at === boundary.at && `call ${effect}` === boundary.step.split(':')[0],
+    );
     return index >= 0 && armed.splice(index, 1).length > 0;
   };
 
@@ -136,6 +167,8 @@ export async function openTest(
     const cleaner = await openStore(name, { redis, logger });
     await dropStore(cleaner).finally(() => cleaner.close());
     failure.throwUnreported();
+    // An earlier failure explains a missed crash, and this error would hide it when thrown from a `finally`.
+    if (armed.length > 0 && !failure.raised && !overseer?.excusesMissedCrashes()) throw missedCrashes(armed);
   }
   let closing: Promise<void> | undefined;
   try {
@@ -157,7 +190,7 @@ export async function openTest(
       if (at !== 'before-run' && at !== 'after-run') {
         throw new InvalidInputError(`A crash is at 'before-run' or 'after-run'. Got ${describe(at)}.`);
       }
-      armed.push({ step: `call ${effect.name}`, at });
+      armed.push({ effect: effect.name, at });
     },
     async advance(duration, advanceOptions = {}) {
       const milliseconds = toMilliseconds(duration, 'The argument of advance', 0);
