@@ -1,4 +1,4 @@
-import { decodeJson } from '@onceward/core';
+import { decodeJson, type FailureState } from '@onceward/core';
 
 /** The version of the layout in Redis. A store with a higher one is refused. */
 export const FORMAT = 1;
@@ -74,7 +74,7 @@ export function occurredAt(sequenceNumber: number): Date {
 
 /** Why a lane is paused. */
 export interface FailureRecord {
-  state: 'retrying' | 'quarantined' | 'in-doubt';
+  state: FailureState;
   sequenceNumber: number;
   attempts: number;
   since: number;

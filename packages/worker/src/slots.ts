@@ -10,9 +10,9 @@ export interface SlotTaker {
 
 // More at once would finish at once, and then wait for each other at every step.
 const LONGEST_TURN = 80;
-/** The part of the slots that may stay free for a moment, so that a shard's lanes can start together. */
+/** The part of the slots that may be kept for one turn, so that a shard's lanes can start together. */
 const MOST_SAVED = 1 / 3;
-/** A reactor whose tries end within this many milliseconds gives slots back soon, so it may finish a turn it has begun. */
+/** A reactor whose tries take fewer milliseconds gives slots back soon, so it may finish a turn that it has begun. */
 const QUICK_TRY = 25;
 
 /** The ready lanes of one shard. */
@@ -51,9 +51,8 @@ export class Share {
 
 /**
  * The worker's concurrency. A free slot goes to the waiting reactor that has the fewest, so a slow one cannot starve
- * the rest. One shard's lanes start together, which keeps
- * its batches large. Tries that come back from a gate go first. Events that may have killed a process run one at a
- * time, so that the next death has one suspect.
+ * the rest. One shard's lanes start together, which keeps its batches large. Tries that come back from a gate go first.
+ * Events that may have killed a process run one at a time, so that the next death has one suspect.
  */
 export class Slots {
   readonly #size: number;
