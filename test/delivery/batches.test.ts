@@ -2,10 +2,10 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { Redis } from 'ioredis';
 import { defineEffect, defineEvent, defineReactor, deliveryId, idempotencyKey } from 'onceward';
 import { expect, onTestFinished, test } from 'vitest';
-import { clientOf } from '../support/fleet.ts';
+import { clientOf, quickRetry } from '../support/fleet.ts';
 import { sharedRedisUrl, uniqueName } from '../support/redis.ts';
 import { deferred, gate } from '../support/until.ts';
-import { range, running } from './running.ts';
+import { range, running, settledFailures } from './running.ts';
 
 const Due = defineEvent<number>('Due');
 const repeats = { deduplicatedFor: '24h' } as const;
@@ -103,4 +103,26 @@ test('the key prefix of ioredis applies to every key', async () => {
   expect(runs).toBe(20);
   expect(keys.length).toBeGreaterThan(0);
   expect(keys.filter((key) => !key.startsWith(keyPrefix))).toEqual([]);
+});
+
+test('an effect can spread its context and keep its key and delivery', async () => {
+  const copies = [];
+  const charge = defineEffect('charge', { repeats, run: (_: number, context) => void copies.push({ ...context }) });
+  const { client } = await running(defineReactor('r').on(Due, { effects: [charge] }, (n, ctx) => ctx.call(charge, n)));
+  const { sequenceNumber } = await client.append('order-1', Due, 1);
+  await client.idle();
+  expect(copies).toMatchObject([{ key: expect.any(String), delivery: { partition: 'order-1', sequenceNumber } }]);
+});
+
+test('results that passed the limit of a receipt side by side are still returned to a retry', async () => {
+  let runs = 0;
+  const fetchPage = defineEffect('fetchPage', { repeats, run: () => String(++runs).padEnd(250_000) });
+  const reactor = defineReactor('r', { retry: quickRetry(1) }).on(Due, { effects: [fetchPage] }, async (n, ctx) => {
+    await Promise.all(range(40).map((page) => ctx.call(fetchPage, n, { step: `page-${page}` })));
+    if (ctx.attempt === 1) throw new Error('again');
+  });
+  const { client } = await running(reactor);
+  await client.append('order-1', Due, 1);
+  expect(await settledFailures(client, 'r')).toEqual([]);
+  expect(runs).toBe(40);
 });

@@ -64,6 +64,11 @@ export interface FetchedLane {
   events: EventRun[];
 }
 
+/** A copy of a piece of what was fetched, to keep for longer. The piece itself would keep all the rest in memory. */
+export function detached(piece: string): string {
+  return [piece[0], piece.slice(1)].join('');
+}
+
 /** Where the line after the one at `from` starts, or would. */
 function nextLine(text: string, from: number): number {
   return text.indexOf('\n', from) + 1 || text.length + 1;
@@ -83,7 +88,10 @@ export class ChunkReader {
     const previousAt = nextLine(text, typesAt);
     const lanes = text.slice(lanesAt, typesAt - 1).split('\t');
     const typeLine = text.slice(typesAt, previousAt - 1);
-    if (typeLine !== this.#typeLine) [this.#typeLine, this.#types] = [typeLine, typeLine.split('\t')];
+    if (typeLine !== this.#typeLine) {
+      this.#typeLine = detached(typeLine);
+      this.#types = this.#typeLine.split('\t');
+    }
     const starts = [nextLine(text, previousAt)];
     for (let index = 0; index < lanes.length; index++) starts.push(nextLine(text, starts[index]!));
     const events = new EventRun(base, head[space + 1] === 'r', this.#types, text, starts);

@@ -2,7 +2,7 @@ export * from './appender.ts';
 export { Connection } from './connection.ts';
 export { dropStore } from './drop.ts';
 export * from './failures.ts';
-export type { EventRun, FetchedChunk, FetchedLane } from './fetched.ts';
+export { detached, type EventRun, type FetchedChunk, type FetchedLane } from './fetched.ts';
 export * from './fleet.ts';
 export * from './format.ts';
 export * from './history.ts';

@@ -62,7 +62,7 @@ export class Context implements HandlerContext {
   }
 
   get log(): Logger {
-    return (this.#log ??= this.#try.host.runtime.logger.child({ deliveryId: this.#try.deliveryId }));
+    return (this.#log ??= this.#try.host.runtime.logger.child({ deliveryId: this.delivery.id }));
   }
 
   get signal(): AbortSignal {

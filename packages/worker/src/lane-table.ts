@@ -1,12 +1,8 @@
+import { detached } from '@onceward/store';
 import { Lane, type LaneRunner } from './lane.ts';
 import type { Share } from './slots.ts';
 
 const SPARE_LANES = 128;
-
-// A slice of a string keeps all of it alive, and a lane can outlive the chunk that named it.
-function detached(name: string): string {
-  return [name[0], name.slice(1)].join('');
-}
 
 /**
  * An owner's lanes by name. One that runs empty stays for its partition's next event, and the empty ones are dropped

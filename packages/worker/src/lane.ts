@@ -1,7 +1,7 @@
 import type { LaneChange } from '@onceward/store';
 import type { HeldEvent } from './held-event.ts';
 import type { Share, SlotTaker } from './slots.ts';
-import type { Try, TryLane } from './try.ts';
+import type { Place, Try, TryLane } from './try.ts';
 
 /** What starts and ends a lane's tries. */
 export interface LaneRunner {
@@ -24,7 +24,7 @@ export class Lane implements SlotTaker, TryLane {
   /** Only a lane's first event can have been running when the last owner died. */
   untried = true;
   attempt: Try | undefined;
-  idPrefix: string | undefined;
+  place: Place | undefined;
   readonly #runner: LaneRunner;
   #last: HeldEvent | undefined;
 

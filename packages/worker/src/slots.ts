@@ -14,6 +14,8 @@ const LONGEST_TURN = 80;
 const MOST_SAVED = 1 / 3;
 /** A reactor whose tries take fewer milliseconds gives slots back soon, so it may finish a turn that it has begun. */
 const QUICK_TRY = 25;
+/** In milliseconds. Long tries can keep a worker busy and give no slot back. */
+const LONGEST_SAVING = 5;
 
 /** The ready lanes of one shard. */
 export type Line = SlotTaker[];
@@ -66,6 +68,7 @@ export class Slots {
   #filling = false;
   /** Whether a turn waits for more slots, and whether anything has happened since that was last looked at. */
   #saving: 'no' | 'quiet' | 'busy' = 'no';
+  #savesUntil: number | undefined;
 
   constructor(size: number, stats: WorkerStats) {
     this.#size = size;
@@ -104,7 +107,7 @@ export class Slots {
     this.fill();
   }
 
-  /** Starts what waits. With `saves`, a turn that does not fit waits for as long as the worker is kept busy. */
+  /** Starts what waits. With `saves`, a turn that does not fit waits a moment if the worker is kept busy. */
   fill(saves: boolean = true): void {
     if (this.#filling) return;
     this.#filling = true;
@@ -127,14 +130,15 @@ export class Slots {
   }
 
   #save(): void {
-    if (this.#saving === 'no') setImmediate(this.#stopSavingIfQuiet);
+    if (this.#saving === 'no') setImmediate(this.#reviewSaving);
     this.#saving = 'busy';
+    this.#savesUntil ??= performance.now() + LONGEST_SAVING;
   }
 
-  readonly #stopSavingIfQuiet = (): void => {
-    const wasBusy = this.#saving === 'busy';
-    this.#saving = wasBusy ? 'quiet' : 'no';
-    if (wasBusy) setImmediate(this.#stopSavingIfQuiet);
+  readonly #reviewSaving = (): void => {
+    const goesOn = this.#saving === 'busy' && performance.now() < (this.#savesUntil ?? 0);
+    this.#saving = goesOn ? 'quiet' : 'no';
+    if (goesOn) setImmediate(this.#reviewSaving);
     else this.fill(false);
   };
 
@@ -153,6 +157,7 @@ export class Slots {
     const share = waiting[least]!;
     const free = this.#size - this.#stats.running;
     if (saves && free < share.nextTurn && free < this.#size * MOST_SAVED) return void this.#save();
+    this.#savesUntil = undefined;
     const taker = share.shift();
     // It goes to the back, so that shares with equally few take turns.
     if (share.empty || least < waiting.length - 1) {

@@ -15,11 +15,16 @@ import { NONE, withItem } from './short-list.ts';
 import type { HandlerMode } from './steps/next-step.ts';
 import { ReceiptDraft } from './steps/receipt-draft.ts';
 
+/** What the identities of one lane's deliveries have in common. */
+export interface Place extends Omit<DeliveryParts, 'sequenceNumber'> {
+  readonly idPrefix: string;
+}
+
 /** The lane that a try runs in. */
 export interface TryLane {
   readonly name: string;
-  /** The start of its deliveries' ids, kept by the first try that needs it. */
-  idPrefix: string | undefined;
+  /** Kept by the first try that needs it. */
+  place: Place | undefined;
   ended(attempt: Try): void;
 }
 
@@ -63,19 +68,20 @@ export class Try {
     return this.#lane.name;
   }
 
-  get deliveryId(): string {
-    return (this.#lane.idPrefix ??= deliveryIdPrefix(this.#place)) + this.event.numberText;
-  }
-
   get delivery(): Delivery {
-    const { sequenceNumber } = this.event;
-    return (this.#delivery ??= Object.freeze(Object.assign(this.#place, { sequenceNumber, id: this.deliveryId })));
-  }
-
-  get #place(): Omit<DeliveryParts, 'sequenceNumber'> {
-    const { namespace, partition } = partsOfLane(this.lane);
-    const { name: reactor, sequence: eventSequence } = this.host.reactor;
-    return { reactor, eventStore: this.host.store.name, namespace, eventSequence, partition };
+    if (this.#delivery) return this.#delivery;
+    const { reactor, eventStore, namespace, eventSequence, partition, idPrefix } = (this.#lane.place ??= this.#place());
+    const { sequenceNumber, numberText } = this.event;
+    const id = idPrefix + numberText;
+    return (this.#delivery = Object.freeze({
+      reactor,
+      eventStore,
+      namespace,
+      eventSequence,
+      partition,
+      sequenceNumber,
+      id,
+    }));
   }
 
   get correlationId(): string {
@@ -213,6 +219,14 @@ export class Try {
   boundary(kind: string, id: string, at: Boundary['at']): void | Promise<void> {
     const step = `${kind} ${id.slice(1)}`.trimEnd();
     return this.host.runtime.interceptor?.boundary?.({ deliveryId: this.delivery.id, step, at });
+  }
+
+  #place(): Place {
+    const { namespace, partition } = partsOfLane(this.lane);
+    const { name: reactor, sequence: eventSequence } = this.host.reactor;
+    const place = { reactor, eventStore: this.host.store.name, namespace, eventSequence, partition, idPrefix: '' };
+    place.idPrefix = deliveryIdPrefix(place);
+    return place;
   }
 
   #pauseIfIdle(): void {

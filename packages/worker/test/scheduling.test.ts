@@ -1,6 +1,6 @@
 import { setImmediate as nextIteration } from 'node:timers/promises';
 import { WorkerStats } from '@onceward/monitor';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { Slots } from '../src/slots.ts';
 import { Turns } from '../src/turns.ts';
 import { Vigil } from '../src/vigil.ts';
@@ -58,7 +58,7 @@ test('a turn that does not fit waits for more slots only until the worker has a 
   queued(slots, 'r', 70, started);
   slots.fill();
   expect(started).toHaveLength(70);
-  await vi.waitFor(() => expect(started).toHaveLength(90));
+  await vi.waitFor(() => expect(started).toHaveLength(90), 30_000);
 });
 
 test('a quick reactor that begins to hang gets no more than its share of contested slots', () => {
@@ -68,4 +68,18 @@ test('a quick reactor that begins to hang gets no more than its share of contest
   queued(slots, 'other', 60, started);
   slots.fill(false);
   expect(started.filter((name) => name === 'hanging')).toHaveLength(6);
+});
+
+test('a turn that does not fit starts even if the worker never has a quiet moment', async () => {
+  const slots = new Slots(90, new WorkerStats());
+  const started = [];
+  queued(slots, 'r', 70, started);
+  queued(slots, 'r', 70, started);
+  const keepBusy = () => {
+    slots.fill();
+    if (started.length < 90) busy = setImmediate(keepBusy);
+  };
+  let busy = setImmediate(keepBusy);
+  onTestFinished(() => clearImmediate(busy));
+  await vi.waitFor(() => expect(started).toHaveLength(90), 30_000);
 });

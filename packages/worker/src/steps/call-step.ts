@@ -49,7 +49,7 @@ export class CallStep {
   }
 
   get key(): string {
-    return this.#businessKey || idempotencyKey(this.#try.deliveryId, this.id.slice(1));
+    return this.#businessKey || idempotencyKey(this.#try.delivery.id, this.id.slice(1));
   }
 
   next(): NextStep {

@@ -19,15 +19,13 @@ const MISSED_TURN = 20;
 
 class RunContext implements TransactionalContext {
   readonly key: string;
+  readonly delivery: Delivery;
   readonly #try: Try;
 
   constructor(attempt: Try, key: string) {
     this.key = key;
+    this.delivery = attempt.delivery;
     this.#try = attempt;
-  }
-
-  get delivery(): Delivery {
-    return this.#try.delivery;
   }
 
   get signal(): AbortSignal {

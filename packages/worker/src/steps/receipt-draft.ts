@@ -37,7 +37,8 @@ export class ReceiptDraft {
     }
     const record = this.find(id);
     if (record && 'value' in record) this.#bytes += record.value.length;
-    if (this.#bytes <= LIMITS.receiptBytes) return record;
+    // Steps that ran side by side can have passed the limit together. Refusing them now would fail every later try.
+    if (record || this.#bytes <= LIMITS.receiptBytes) return record;
     throw new InvalidInputError(`The results of one delivery exceed ${LIMITS.receiptBytes} bytes. Return less.`);
   }
 
