@@ -20,6 +20,8 @@ import type { Share } from './slots.ts';
 const NO_FETCH = { events: 0, bytes: 0 };
 const LONGEST_SLEEP = 60_000;
 const STALLED_AFTER = 100;
+/** Tries of fewer milliseconds are mostly round trips. */
+const PACED_BY_REDIS = 1;
 
 /**
  * One reactor on one shard, for as long as this worker holds the lease. One sync is in flight at a time, and carries
@@ -180,7 +182,7 @@ export class ShardOwner implements LanesHost {
 
   readonly #syncOnce = async (): Promise<void> => {
     if (this.state === 'closed') return;
-    const { window, slots } = this.runtime;
+    const { window, slots, turns } = this.runtime;
     const acknowledging = [this.#lanes.flush()];
     const budget = (this.state === 'active' && this.#wantsFetch && window.reserve(this)) || NO_FETCH;
     if (budget === NO_FETCH && !this.#writes) {
@@ -191,7 +193,7 @@ export class ShardOwner implements LanesHost {
     if (budget !== NO_FETCH) this.#wantsFetch = false;
     const batch = this.#takeWrites();
     let recorded = false;
-    if (this.heldEvents > this.#lanes.running) this.runtime.turns.vigil.begin();
+    if (this.heldEvents > this.#lanes.running && this.share.lastTry < PACED_BY_REDIS) turns.vigil.begin();
     try {
       const fetched = await this.#record(batch, budget, acknowledging);
       recorded = true;
