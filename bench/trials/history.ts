@@ -81,9 +81,15 @@ export async function retention(given: Pass): Promise<Sample> {
   for (let n = 0; n < Math.min(NEWEST_PARTITIONS, workload.partitions); n++) while (!(await isGone(n))) await sleep(20);
   const sample = await meter.stop(events);
 
-  const log = (await redis.slowlog('GET', SLOWLOG_LENGTH)) as [id: number, at: number, microseconds: number][];
+  const log = (await redis.slowlog('GET', SLOWLOG_LENGTH)) as [
+    id: number,
+    at: number,
+    micros: number,
+    command: string[],
+  ][];
   assert(log.length > 0 && log.length < SLOWLOG_LENGTH, `SLOWLOG has ${log.length} entries, so it missed some steps.`);
-  const steps = log.map(([, , microseconds]) => microseconds / 1000);
+  // The reset is logged too, and takes long when it frees the entries of an earlier pass.
+  const steps = log.filter(([, , , [name]]) => name !== 'slowlog').map(([, , micros]) => micros / 1000);
   await Promise.all([coordinator.stop(), system.close()]);
   return { ...sample, longestStep: quantile(steps, 1) };
 }
