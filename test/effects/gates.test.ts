@@ -151,6 +151,24 @@ test('waiting for a limit uses no timeout', async () => {
   expect(calls.length).toBe(7);
 });
 
+test('a call that is held up after its start was recorded waits for a new slot, and is not in doubt', async () => {
+  const triesOfRuns = [];
+  let tries = 0;
+  const limit = defineLimit('wide', { calls: 100_000, per: '1s' });
+  const [charge, calls] = scripted('charge', { repeats: 'never', limit }, () => {
+    if (triesOfRuns.push(tries) === 4) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+  });
+  const handler = async (_, ctx) => {
+    tries++;
+    await ctx.call(charge, 'first');
+    await Promise.all(names(20).map((step) => ctx.call(charge, step, { step })));
+  };
+  const shop = await running([charge], handler, { retry: { attempts: 0 } });
+  expect(await shop.deliver()).toBeUndefined();
+  expect(calls.map(({ input }) => input).toSorted()).toEqual(['first', ...names(20)].toSorted());
+  expect(triesOfRuns.at(-1)).toBeGreaterThan(triesOfRuns[3]);
+});
+
 test('effects that name one limit share its budget', async () => {
   const limited = () => ({ repeats: 'accepted', limit: defineLimit('provider', { calls: 1, per: '1h' }) });
   const [charge, charges] = scripted('charge', limited(), 1);

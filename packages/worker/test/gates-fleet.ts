@@ -48,7 +48,7 @@ function backlog() {
 }
 
 /** Drives gates as a worker does: deferred partitions come back, and failures that are not excused use attempts. */
-export function simulatedWorker({ reserve = budget(), attempts = 10, retryDelay = () => 10 } = {}) {
+export function simulatedWorker({ reserve = budget(), attempts = 10, retryDelay = () => 10, recordStart } = {}) {
   const stats = new WorkerStats();
   const gates = new Gates({ stats, concurrency: 256, reserve });
   const comeBackIn = backlog();
@@ -62,6 +62,11 @@ export function simulatedWorker({ reserve = budget(), attempts = 10, retryDelay 
       if (entry.kind === 'deferral') {
         seen.deferrals++;
         await comeBackIn(entry.delay);
+        continue;
+      }
+      if (recordStart) await recordStart();
+      if (!entry.start(performance.now())) {
+        entry.leave('unused');
         continue;
       }
       seen.calls.push({ lane, at: performance.now() });

@@ -110,8 +110,39 @@ describe('a limit', () => {
     expect(busiest(timesOf({ seen }), 10)).toBeLessThanOrEqual(4);
   });
 
+  test.each([1, 3, 16])('holds at the provider while %i workers load their code', async (size) => {
+    const [reserve, arrivals] = [budget(), []];
+    for (let worker = 0; worker < size; worker++) {
+      const { deliver } = simulatedWorker({ reserve });
+      let loaded;
+      const call = () => (loaded ??= sleep(340)).then(() => arrivals.push(performance.now()));
+      for (const lane of lanes(960 / size)) void deliver(effect, lane, call);
+    }
+    await vi.advanceTimersByTimeAsync(4000);
+    expect(arrivals.length).toBeGreaterThan(300);
+    expect(busiest(arrivals, 1000)).toBeLessThanOrEqual(103);
+  });
+
+  test('is used in full within a second when calls are slow', async () => {
+    const { seen, deliver } = simulatedWorker();
+    for (const lane of lanes(1000)) void deliver(effect, lane, succeedAfter(10_000));
+    await vi.advanceTimersByTimeAsync(5000);
+    expect(seen.calls.length).toBeGreaterThan(390);
+  });
+
+  test('holds when Redis stalls over the starts of calls', async () => {
+    let stall;
+    const { seen, deliver } = simulatedWorker({ recordStart: () => stall });
+    for (const lane of lanes(400)) void deliver(effect, lane, () => true);
+    await vi.advanceTimersByTimeAsync(1000);
+    stall = sleep(600);
+    await vi.advanceTimersByTimeAsync(5000);
+    expect(seen.finished.length).toBe(400);
+    expect(busiest(timesOf({ seen }), 1000)).toBeLessThanOrEqual(103);
+  });
+
   test('is served by a distant Redis', async () => {
-    const { seen, deliver } = simulatedWorker({ reserve: budget(80) });
+    const { seen, deliver } = simulatedWorker({ reserve: budget(80), recordStart: () => sleep(160) });
     for (const lane of lanes(500)) void deliver(effect, lane, () => true);
     await vi.advanceTimersByTimeAsync(7000);
     expect(seen.finished.length).toBe(500);

@@ -89,12 +89,10 @@ export class EffectGates {
   }
 
   #issue(scope: string, lane: string): Pass {
-    const pass = this.#spareCount > 0 ? this.#spare[--this.#spareCount]! : new ReusablePass(this.#settle);
+    const pass =
+      this.#spareCount > 0 ? this.#spare[--this.#spareCount]! : new ReusablePass(this.#options.pacer, this.#settle);
     const breaker = this.#breakers?.find(scope);
-    pass.scope = scope;
-    pass.lane = lane;
-    pass.started = ++this.#tick;
-    pass.probe = breaker?.open ?? false;
+    pass.issue(scope, lane, ++this.#tick, breaker?.open ?? false);
     if (pass.probe) breaker!.startProbe(lane);
     return pass;
   }

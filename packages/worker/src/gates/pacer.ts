@@ -1,4 +1,5 @@
 import type { Limit } from '@onceward/core';
+import type { Outcome } from './pass.ts';
 import { Appointments, deferral, Line, LONGEST_WAIT, type Deferral, type WaitingRoom } from './waiting.ts';
 
 /**
@@ -13,10 +14,12 @@ const HORIZON = LONGEST_WAIT - 100;
 const EAGERNESS = 0.9;
 const TIMER_JITTER = 25;
 const PAUSE_AFTER_ERROR = 1000;
+const FIRST_CALL_PATIENCE = 1000;
 
 /**
  * One worker's side of a fleet-wide limit. It books slots only for calls that are waiting, and lets one call go at
  * each slot's time. A slot that was missed is given up: using it late would crowd the slots of other workers.
+ * The first call goes alone. It loads code and connects, and calls behind it would reach the provider in a heap.
  */
 export class Pacer {
   readonly #limit: Limit;
@@ -33,6 +36,11 @@ export class Pacer {
   #invitedFor = 0;
   #booking = false;
   #lastRoundTrip = 0;
+  /** The smoothed time from a call's slot to its run, which is mostly the recording of its start. */
+  #usualDelay = 0;
+  #firstCall: 'to-come' | 'running' | 'over' = 'to-come';
+  /** Slots up to this time go unused, for the first call's sake. */
+  #heldUntil = -Infinity;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(limit: Limit, reserve: Reserve, room: WaitingRoom) {
@@ -51,6 +59,22 @@ export class Pacer {
     const turn = line.join(now + LONGEST_WAIT);
     this.#advance();
     return turn;
+  }
+
+  /** How long after its slot a call may still start. A steady delay crowds nothing, so only an unusual one counts. */
+  get allowance(): number {
+    return Math.max(TIMER_JITTER, this.#interval / 10) + 2 * this.#usualDelay;
+  }
+
+  noteDelay(delay: number): void {
+    this.#usualDelay += (delay - this.#usualDelay) / 4;
+  }
+
+  callEnded(outcome: Outcome): void {
+    if (this.#firstCall !== 'running') return;
+    this.#firstCall = outcome === 'unused' ? 'to-come' : 'over';
+    // It may have reached the provider only now, so it takes the next slot too.
+    this.#heldUntil = this.#slots[0] ?? -Infinity;
   }
 
   close(): void {
@@ -72,7 +96,10 @@ export class Pacer {
     const line = this.#line;
     const slots = this.#slots;
     while (line.length > 0 && slots.length > 0 && slots[0]! <= now) {
-      if (now - slots.shift()! <= this.#tolerance) line.answerFirst(undefined);
+      const slot = slots.shift()!;
+      if (now - slot > this.#tolerance || slot <= this.#heldUntil) continue;
+      line.answerFirst(undefined);
+      if (this.#firstCall === 'to-come') [this.#firstCall, this.#heldUntil] = ['running', now + FIRST_CALL_PATIENCE];
     }
     // A call whose slot is about to come keeps waiting, or a rare slot could pass with nobody there.
     const patience = slots.length > 0 ? HORIZON / 3 : 0;

@@ -14,9 +14,6 @@ import type { Try } from '../try.ts';
 import { CallStep } from './call-step.ts';
 import { outcomeOf } from './recorded.ts';
 
-// A call that waited this long for a slot has missed its place under the limit.
-const MISSED_TURN = 20;
-
 class RunContext implements TransactionalContext {
   readonly key: string;
   readonly delivery: Delivery;
@@ -101,9 +98,8 @@ class Run extends AsyncResource implements Waiter {
   async #wait(entered: Pass | Deferral | Promise<Pass | Deferral>): Promise<Pass | Deferral> {
     const pass = entered instanceof Promise ? await this.#try.waitAtGate(entered) : entered;
     if (pass.kind === 'deferral') return pass;
-    const passedAt = performance.now();
     await this.#try.regainSlot();
-    if (!this.#step.effect.limit || performance.now() - passedAt < MISSED_TURN) return pass;
+    if (performance.now() <= pass.goodUntil) return pass;
     pass.leave('unused');
     return { kind: 'deferral', delay: 0 };
   }
@@ -125,6 +121,7 @@ class Run extends AsyncResource implements Waiter {
     const { interceptor } = attempt.host.runtime;
     attempt.checkMayStart((this.#startedAt = performance.now()));
     this.#step.checkDecision();
+    if (!this.#pass.start(this.#startedAt)) throw this.#step.deferred(0);
     this.#reached = 'effect';
     let result: unknown;
     try {
