@@ -137,9 +137,8 @@ function updateMarks({ receipt, event }: Try, verdict: Verdict): void {
 }
 
 function report(attempt: Try, verdict: Verdict): void {
-  const { runtime, stats, share } = attempt.host;
+  const { runtime, stats } = attempt.host;
   stats.tries[verdict.kind]++;
-  stats.handler.observe((share.lastTry = performance.now() - attempt.startedAt));
   if (verdict.kind === 'diverged') {
     runtime.logger.warn(
       { deliveryId: attempt.delivery.id, reason: messageOf(attempt.interruption?.error) },

@@ -34,6 +34,8 @@ export class Lanes implements LaneRunner {
   /** Events up to this number may have been running when the last owner died. */
   suspectThrough: number;
   #accepting = true;
+  /** No try can run out of time before this. */
+  #firstDeadline = 0;
   #acknowledging: Lane[] = [];
   readonly #host: LanesHost;
   readonly #table: LaneTable;
@@ -53,6 +55,16 @@ export class Lanes implements LaneRunner {
   /** The tries that are under way. */
   tries(): Try[] {
     return this.running > 0 ? this.#table.all().flatMap(({ attempt }) => attempt ?? []) : [];
+  }
+
+  /** Times out running tries. */
+  watchClocks(now: number): void {
+    if (now < this.#firstDeadline) return;
+    this.#firstDeadline = now + this.#host.reactor.timeout;
+    for (const attempt of this.tries()) {
+      attempt.watchClock(now);
+      if (!attempt.ended) this.#firstDeadline = Math.min(this.#firstDeadline, attempt.deadline);
+    }
   }
 
   receive({ chunks, lanes, receipts }: Fetched): void {
@@ -79,7 +91,10 @@ export class Lanes implements LaneRunner {
   }
 
   ended(lane: Lane, attempt: Try): void {
+    const { stats, share } = this.#host;
     this.running--;
+    share.lastTry = performance.now() - attempt.startedAt;
+    stats.handler.observe(share.lastTry);
     this.#afterTry(lane, attempt);
     if (isSuspect(attempt.event)) this.#host.runtime.slots.suspectEnded();
   }

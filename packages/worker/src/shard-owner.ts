@@ -131,7 +131,7 @@ export class ShardOwner implements LanesHost {
 
   /** Times out running tries. */
   watchClocks(now: number): void {
-    for (const attempt of this.#lanes.tries()) attempt.watchClock(now);
+    this.#lanes.watchClocks(now);
   }
 
   /**

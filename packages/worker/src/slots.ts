@@ -14,6 +14,8 @@ const LONGEST_TURN = 80;
 const MOST_SAVED = 1 / 3;
 /** A reactor whose tries take fewer milliseconds gives slots back soon, so it may finish a turn that it has begun. */
 const QUICK_TRY = 25;
+/** The part of the slots up to which it may. */
+const MOST_OUT_OF_TURN = 1 / 3;
 /** In milliseconds. Long tries can keep a worker busy and give no slot back. */
 const LONGEST_SAVING = 5;
 
@@ -143,7 +145,7 @@ export class Slots {
   };
 
   #mayGoOn({ nextTurn, lastTry, running }: Share): boolean {
-    return nextTurn === 0 && lastTry < QUICK_TRY && running < this.#size * MOST_SAVED;
+    return nextTurn === 0 && lastTry < QUICK_TRY && running < this.#size * MOST_OUT_OF_TURN;
   }
 
   #nextReady(saves: boolean): SlotTaker | undefined {

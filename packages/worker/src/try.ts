@@ -64,6 +64,11 @@ export class Try {
     this.#deadline = this.startedAt + host.reactor.timeout;
   }
 
+  /** When it next runs out of time. It only ever moves later. */
+  get deadline(): number {
+    return this.#deadline;
+  }
+
   get lane(): string {
     return this.#lane.name;
   }
