@@ -18,7 +18,7 @@ function shardOf(store: string) {
   const sizes = async () => ({
     stream: await redis.xlen(key('stream')),
     chunks: await redis.hlen(key('bodies')),
-    partitions: await redis.hlen(key('heads')),
+    partitions: (await redis.hkeys(key('heads'))).filter((lane) => lane !== '').length,
     steps: await redis.hlen(key('receipts:r')),
   });
   return { redis, key, sizes };

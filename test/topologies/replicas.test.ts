@@ -54,6 +54,25 @@ test('without the replica, no append is acknowledged and no effect starts', asyn
   expect(runs).toBe(2);
 });
 
+test('without the replica, appends that share a transaction are not acknowledged', async () => {
+  const { primary, link, redis, waitedInVain } = await pair();
+  await primary.call('config', 'set', 'appendonly', 'yes', 'appendfsync', 'always');
+  const client = await clientOf(appOf({ events: [Due] }), { redis, replicas: 1 });
+  const batch = (data) => Array.from({ length: 40 }, (_, index) => ({ partition: `p${index}`, event: Due, data }));
+  await client.appendMany(batch(''));
+
+  link.cut();
+  let acknowledged = false;
+  const append = client.appendMany(batch('x'.repeat(3000))).then(() => (acknowledged = true));
+  await Promise.race([waitedInVain(), append]);
+  expect((await primary.info('commandstats')).cmdstat_exec).toMatch(/^calls=1,/);
+  expect(acknowledged).toBe(false);
+
+  link.heal();
+  await append;
+  expect(await collect(client.events('p7'))).toHaveLength(2);
+});
+
 test('a failover that loses a result holds the step in doubt, and does not run it again', async () => {
   const { primary, replica, link, redis, promoted } = await pair();
   let runs = 0;

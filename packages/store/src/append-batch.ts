@@ -1,8 +1,5 @@
 import type { Append, AppendOutcome } from './appender.ts';
-import { CHUNK } from './format.ts';
-
-// Reading one event reads its whole chunk, so large events share theirs with fewer.
-const CHUNK_CHARACTERS = 16_384;
+import { CHUNK, CHUNK_SIZE } from './format.ts';
 
 /** A batch as `append.lua` takes it. */
 export function packAppends(batch: readonly Append[]): { lists: string; conditions: string; bodies: string[] } {
@@ -23,7 +20,7 @@ export function packAppends(batch: readonly Append[]): { lists: string; conditio
     types.push(type);
     lines.push(body);
     characters += body.length;
-    if (lines.length < CHUNK && characters + (batch[place]?.body.length ?? Infinity) <= CHUNK_CHARACTERS) continue;
+    if (lines.length < CHUNK && characters + (batch[place]?.body.length ?? Infinity) <= CHUNK_SIZE) continue;
     sizes.push(lines.length);
     typeLines.push(types.join('\t'));
     bodies.push(lines.join('\n'));

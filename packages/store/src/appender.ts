@@ -131,7 +131,8 @@ export class Appender {
   async #send(batch: Append[], released: string[]): Promise<AppendOutcome[]> {
     const { lists, conditions, bodies } = packAppends(batch);
     const args = [this.#producer, ++this.#batchNumber, lists, conditions, released.join(' '), ...bodies];
-    const send = (): Promise<string> => this.#shard.run(scripts.append, [], args, { replicas: this.#host.replicas() });
+    const send = (): Promise<string> =>
+      this.#shard.run(scripts.append, [], args, { replicas: this.#host.replicas(), bundled: true });
     let reply = await send();
     if (reply === 'ABSENT') {
       await this.#host.rejoin(this.#shard.sequence);

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, OncewardError } from '@onceward/core';
 import { Cluster, Command, type Redis } from 'ioredis';
+import { Bundler } from './bundler.ts';
 import { addressOf, connectClient, createClient, unbuffered, type Endpoint } from './redis-client.ts';
-import { callReplicated } from './replication.ts';
+import { sendWrite } from './replication.ts';
 import type { Script } from './script.ts';
 import { youngList } from './young-list.ts';
 
@@ -13,6 +14,8 @@ export interface RunOptions {
   /** How long to keep sending, in milliseconds. */
   patience?: number;
   signal?: AbortSignal;
+  /** Lets it share an fsync with others that are sent at the same time. */
+  bundled?: boolean;
 }
 
 /** A script's arguments, or a function of the send's number for a script that tells its sends apart. */
@@ -32,6 +35,7 @@ const DEMOTED = /^(READONLY|UNBLOCKED)\b|WAIT cannot be used with replica/;
 export class Connection {
   readonly endpoint: Endpoint;
   readonly redis: Redis | Cluster;
+  #bundler: Bundler | undefined;
   #closed = false;
   #refreshedAt = -Infinity;
 
@@ -63,18 +67,26 @@ export class Connection {
       if (this.#closed || options.signal?.aborted) throw new OncewardError('closed', 'The Redis connection is closed.');
       const sent = typeof args === 'function' ? args(send) : args;
       const command = this.#commandFor(script, withSource, keys, sent);
+      const bundler = options.bundled && send === 1 ? this.#bundler : undefined;
       try {
+        if (bundler) return (await bundler.send(command, options.replicas ?? 0)) as Reply;
         if (!options.replicas) return (await this.redis.sendCommand(command)) as Reply;
-        return (await callReplicated(this.#primaryOf(command), command, options.replicas)) as Reply;
+        return (await sendWrite(this.#primaryOf(command), command, options.replicas)) as Reply;
       } catch (error) {
         withSource = messageOf(error).startsWith('NOSCRIPT');
-        if (withSource) continue;
+        // Sent alone, it gets an answer of its own.
+        if (withSource || bundler) continue;
         this.#findPrimariesAgain();
         giveUpAt ??= performance.now() + (options.patience ?? PATIENCE);
         this.#throwUnlessPassing(error, performance.now() < giveUpAt);
         await sleep(Math.min(send * 10, 200));
       }
     }
+  }
+
+  /** For a single server that syncs every write. Any other is faster without, and a Cluster would refuse. */
+  startBundling(): void {
+    if (!(this.redis instanceof Cluster)) this.#bundler = new Bundler(this.redis);
   }
 
   /** The primaries behind this connection. */

@@ -6,6 +6,9 @@ export const FORMAT = 1;
 /** Events per chunk. A chunk's events are numbered from its base, a multiple of this. */
 export const CHUNK = 16;
 
+/** The most text in a chunk of several events. Reading one event reads its whole chunk. */
+export const CHUNK_SIZE = 16_384;
+
 /** A partition within its namespace. A namespace holds no `#`, so the first one separates the two. */
 export function laneOf(namespace: string, partition: string): string {
   return `${namespace}#${partition}`;

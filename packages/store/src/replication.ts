@@ -38,8 +38,7 @@ function confirm(primary: Redis, replicas: number): Promise<Answer<number>> {
   return next.answer;
 }
 
-/** Sends a write, and gives its reply once enough replicas have it. Otherwise it throws, and the caller sends again. */
-export async function callReplicated(primary: Redis, command: Command, replicas: number): Promise<unknown> {
+async function callReplicated(primary: Redis, command: Command, replicas: number): Promise<unknown> {
   const [write, wait] = await Promise.all([
     answerTo(primary, primary.sendCommand(command)),
     confirm(primary, replicas),
@@ -48,4 +47,9 @@ export async function callReplicated(primary: Redis, command: Command, replicas:
   if (write.socket !== wait.socket) throw new Error('the connection broke before the replicas confirmed the write');
   if (wait.reply >= replicas) return write.reply;
   throw new Error(`only ${wait.reply} of the ${replicas} required replicas confirmed the write`);
+}
+
+/** Sends a write, and gives its reply once enough replicas have it. Otherwise it throws, and the caller sends again. */
+export function sendWrite(primary: Redis, command: Command, replicas: number): unknown {
+  return replicas > 0 ? callReplicated(primary, command, replicas) : primary.sendCommand(command);
 }

@@ -1,3 +1,4 @@
+import { CHUNK, CHUNK_SIZE } from './format.ts';
 import allReactors from './lua/shared/all-reactors.lua';
 import backlog from './lua/shared/backlog.lua';
 import bodies from './lua/shared/bodies.lua';
@@ -60,6 +61,7 @@ const shared: Record<string, string> = {
   backlog,
   bodies,
   chunk,
+  'chunk-limits': `local CHUNK, CHUNK_SIZE = ${CHUNK}, ${CHUNK_SIZE}`,
   conditions,
   'fenced-steps': fencedSteps,
   keys,

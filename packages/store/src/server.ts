@@ -27,11 +27,16 @@ async function readInfo(redis: Redis): Promise<Map<string, string>> {
   return new Map([...text.matchAll(/^(\w+):(.*?)\r?$/gm)].map(([, name, value]) => [name!, value!]));
 }
 
+async function readAppendFsync(redis: Redis): Promise<string | undefined> {
+  return ((await redis.config('GET', 'appendfsync').catch(() => [])) as string[])[1];
+}
+
 /** Connects to a Redis, or to the whole Cluster if the target is one of its nodes. */
 export async function connectToRedis(target: RedisTarget): Promise<Connection> {
   const single = await Connection.open({ target });
   try {
-    const info = await readInfo(single.primaries()[0]!);
+    const redis = single.primaries()[0]!;
+    const info = await readInfo(redis);
     const version = info.get('redis_version') ?? 'of unknown version';
     if (!(parseInt(version) >= 7) || info.get('arch_bits') === '32') {
       throw new OncewardError(
@@ -39,7 +44,10 @@ export async function connectToRedis(target: RedisTarget): Promise<Connection> {
         `Redis ${version} is too old or not 64-bit. Upgrade to Redis 7.0 or later, or Valkey.`,
       );
     }
-    if (info.get('cluster_enabled') !== '1') return single;
+    if (info.get('cluster_enabled') !== '1') {
+      if (info.get('aof_enabled') === '1' && (await readAppendFsync(redis)) === 'always') single.startBundling();
+      return single;
+    }
   } catch (error) {
     single.close();
     throw error;
@@ -49,7 +57,7 @@ export async function connectToRedis(target: RedisTarget): Promise<Connection> {
 }
 
 async function factsOf(redis: Redis): Promise<ServerFacts> {
-  const config = (await redis.config('GET', 'appendfsync').catch(() => [])) as string[];
+  const appendFsync = await readAppendFsync(redis);
   const asked = Date.now();
   const info = await readInfo(redis);
   const number = (name: string): number => Number(info.get(name) ?? 0);
@@ -61,7 +69,7 @@ async function factsOf(redis: Redis): Promise<ServerFacts> {
     maxMemory: number('maxmemory'),
     usedMemory: number('used_memory'),
     aof: info.get('aof_enabled') === '1',
-    appendFsync: config[1],
+    appendFsync,
     replicas: [...info].filter(([name, value]) => /^slave\d+$/.test(name) && value.includes('state=online')).length,
     clockOffset: Math.round(number('server_time_usec') / 1000 - (asked + Date.now()) / 2),
   };

@@ -8,6 +8,10 @@ if redis.call('EXISTS', K.meta) == 0 then
     'last', 0, 'total', 0, 'trimmed', 0, 'reactors', 0)
 end
 
+-- Redis searches a hash of few, short entries from end to end, which was a quarter of an append's cost. One long
+-- entry, under a name that no lane has, makes it keep a table.
+redis.call('HSETNX', K.heads, '', string.rep('-', 256))
+
 local function unsubscribe(C, name)
   redis.pcall('XGROUP', 'DESTROY', K.stream, name)
   redis.call('UNLINK', C.masks, C.backlog, C.replays, C.parked, C.due, C.failed, C.notices, C.rewinds)

@@ -1,6 +1,6 @@
 -- A chunk holds up to 16 events whose numbers run from its base, a multiple of 16. Its lines are: the
 -- previous chunk's base; the events' lanes; their types; each one's predecessor in its lane; then one body each.
-local CHUNK = 16
+-- uses chunk-limits
 
 local function base_of(number)
   return number - number % CHUNK

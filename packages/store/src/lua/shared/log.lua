@@ -5,7 +5,7 @@ local function pack_chunks(types, bodies)
   local packed, first, bytes = { sizes = {}, types = {}, bodies = {} }, 1, 0
   for index, body in ipairs(bodies) do
     bytes = bytes + #body
-    if index == #bodies or index - first + 1 == CHUNK or bytes + #bodies[index + 1] > 16384 then
+    if index == #bodies or index - first + 1 == CHUNK or bytes + #bodies[index + 1] > CHUNK_SIZE then
       table.insert(packed.sizes, index - first + 1)
       table.insert(packed.types, table.concat(types, '\t', first, index))
       table.insert(packed.bodies, table.concat(bodies, '\n', first, index))
