@@ -242,6 +242,7 @@ export class ShardOwner implements LanesHost {
   #receive(fetched: Fetched): void {
     this.#fetchedAt = performance.now();
     this.#lanes.receive(fetched);
+    this.runtime.window.adaptTo(fetched.chunks);
     if (fetched.halted) {
       this.#lanes.suspectThrough = 0;
       this.#lanes.spillAll();

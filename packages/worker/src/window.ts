@@ -1,5 +1,5 @@
 import type { WorkerStats } from '@onceward/monitor';
-import type { FetchBudget } from '@onceward/store';
+import type { FetchBudget, FetchedChunk } from '@onceward/store';
 
 /** A shard's part of the window. */
 export interface Holder {
@@ -13,18 +13,32 @@ const MOST_BYTES = 24 * 1024 * 1024;
 const FETCH_BYTES = 512 * 1024;
 const FETCH_EVENTS = 1024;
 const LEAST_FETCH = 64;
+const SMALLEST = 2048;
+const LANES_PER_SLOT = 2;
+/** About how many of the latest events its size follows. */
+const MEMORY = 4096;
 
-/** Bounds the events and bytes that a worker holds, and shares them among the shards that have work. */
+/**
+ * Bounds the events and bytes that a worker holds, and shares them among the shards that have work. Whatever waits here
+ * slows garbage collection, so it is just large enough to have partitions for all slots. That takes more events when a
+ * partition's events come in bursts, as when an import is sorted by customer.
+ */
 export class Window {
-  readonly #mostEvents: number;
+  readonly #lanesWanted: number;
+  readonly #largest: number;
   readonly #stats: WorkerStats;
   readonly #waiting = new Set<Holder>();
+  #mostEvents: number;
+  /** The part of the latest events that did not follow one of their own partition. */
+  #burstStarts = 1;
   #holders = 0;
   #reservedEvents = 0;
   #reservedBytes = 0;
 
   constructor(concurrency: number, stats: WorkerStats) {
-    this.#mostEvents = Math.max(2048, 4 * concurrency);
+    this.#lanesWanted = LANES_PER_SLOT * concurrency;
+    this.#largest = Math.max(4 * SMALLEST, 16 * concurrency);
+    this.#mostEvents = Math.max(SMALLEST, this.#lanesWanted);
     this.#stats = stats;
   }
 
@@ -59,6 +73,18 @@ export class Window {
   unreserve(budget: FetchBudget): void {
     this.#reservedEvents -= budget.events;
     this.#reservedBytes -= budget.bytes;
+  }
+
+  /** Fits its size to the bursts in what one shard has fetched. */
+  adaptTo(chunks: readonly FetchedChunk[]): void {
+    let previous = '';
+    for (const { lanes } of chunks) {
+      for (const lane of lanes) {
+        this.#burstStarts += ((lane === previous ? 0 : 1) - this.#burstStarts) / MEMORY;
+        previous = lane;
+      }
+    }
+    this.#mostEvents = Math.max(SMALLEST, Math.min(this.#largest, Math.floor(this.#lanesWanted / this.#burstStarts)));
   }
 
   /** Counts events that a holder took on or, with negative numbers, let go. */

@@ -4,6 +4,7 @@ import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { Slots } from '../src/slots.ts';
 import { Turns } from '../src/turns.ts';
 import { Vigil } from '../src/vigil.ts';
+import { Window } from '../src/window.ts';
 
 afterEach(() => vi.useRealTimers());
 
@@ -82,4 +83,19 @@ test('a turn that does not fit starts even if the worker never has a quiet momen
   let busy = setImmediate(keepBusy);
   onTestFinished(() => clearImmediate(busy));
   await vi.waitFor(() => expect(started).toHaveLength(90), 30_000);
+});
+
+test('the window grows with bursts of one partition, up to its bound, and shrinks again', () => {
+  const window = new Window(256, new WorkerStats());
+  const sizeAfterBurstsOf = (length) => {
+    window.adaptTo([{ lanes: Array.from({ length: 50_000 }, (_, index) => `p${Math.floor(index / length)}`) }]);
+    const budgets = [];
+    for (let budget; (budget = window.reserve({ heldEvents: 0, heldBytes: 0, wake() {} }));) budgets.push(budget);
+    for (const budget of budgets) window.unreserve(budget);
+    return budgets.reduce((sum, { events }) => sum + events, 0);
+  };
+  expect(sizeAfterBurstsOf(1)).toBe(2048);
+  expect(sizeAfterBurstsOf(10) / (10 * 2 * 256)).toBeCloseTo(1, 1);
+  expect(sizeAfterBurstsOf(50_000)).toBe(8192);
+  expect(sizeAfterBurstsOf(1)).toBe(2048);
 });
