@@ -105,13 +105,15 @@ test('the key prefix of ioredis applies to every key', async () => {
   expect(keys.filter((key) => !key.startsWith(keyPrefix))).toEqual([]);
 });
 
-test('an effect can spread its context and keep its key and delivery', async () => {
+test('an effect can spread its context and keep its key, delivery and signal', async () => {
   const copies = [];
   const charge = defineEffect('charge', { repeats, run: (_: number, context) => void copies.push({ ...context }) });
   const { client } = await running(defineReactor('r').on(Due, { effects: [charge] }, (n, ctx) => ctx.call(charge, n)));
   const { sequenceNumber } = await client.append('order-1', Due, 1);
   await client.idle();
-  expect(copies).toMatchObject([{ key: expect.any(String), delivery: { partition: 'order-1', sequenceNumber } }]);
+  expect(copies).toMatchObject([
+    { key: expect.any(String), delivery: { partition: 'order-1', sequenceNumber }, signal: expect.any(AbortSignal) },
+  ]);
 });
 
 test('results that passed the limit of a receipt side by side are still returned to a retry', async () => {

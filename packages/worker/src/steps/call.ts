@@ -15,18 +15,24 @@ import { CallStep } from './call-step.ts';
 import { outcomeOf } from './recorded.ts';
 
 class RunContext implements TransactionalContext {
+  // The signal is made on demand, and as an own property it survives `{ ...context }`.
+  static readonly #SIGNAL: PropertyDescriptor = {
+    enumerable: true,
+    get(this: RunContext): AbortSignal {
+      return this.#try.signal;
+    },
+  };
+
   readonly key: string;
   readonly delivery: Delivery;
+  declare readonly signal: AbortSignal;
   readonly #try: Try;
 
   constructor(attempt: Try, key: string) {
     this.key = key;
     this.delivery = attempt.delivery;
     this.#try = attempt;
-  }
-
-  get signal(): AbortSignal {
-    return this.#try.signal;
+    Object.defineProperty(this, 'signal', RunContext.#SIGNAL);
   }
 
   get correlationId(): string {
