@@ -39,6 +39,7 @@ export const widthRows: Row[] = [
   drainOf('partitions-100', '100 partitions', { partitions: 100 }),
   drainOf('partitions-million', 'a million partitions', { partitions: 1e6 }, { events: 1e6 }),
   drainOf('zipf', '10,000 partitions with Zipf skew', { partitions: 10_000, skewed: true }),
+  drainOf('bursts', 'bursts of 16 events for one partition', { partitions: 100_000, burst: 16 }),
   drainOf('zod', 'a zod schema', { schema: true }),
   drainOf('five-steps', 'five steps per event', { steps: 5 }),
   alone('reactors-50', 'Drain, 50 reactors', { trial: 'drain', workload: { reactors: 50 }, events: 5000 }, [

@@ -5,6 +5,8 @@ export interface Workload {
   partitions: number;
   /** Picks partitions by Zipf's law instead of in turn. */
   skewed: boolean;
+  /** How many events of one partition follow each other. */
+  burst: number;
   concurrency: number;
   /** Receipted effects per event. With 0 the handler only looks at the event. */
   steps: number;
@@ -28,6 +30,7 @@ export const STANDARD: Workload = {
   bytes: 200,
   partitions: 1000,
   skewed: false,
+  burst: 1,
   concurrency: 256,
   steps: 1,
   effectTime: 0,
@@ -64,13 +67,13 @@ export function fails({ failing }: Workload, lane: number): boolean {
 }
 
 /** Returns the function that makes event `n`. It is the same for every contender and every run. */
-export function paymentsOf({ bytes, partitions, skewed }: Workload): (n: number) => Payment {
+export function paymentsOf({ bytes, partitions, skewed, burst }: Workload): (n: number) => Payment {
   const details = bytes < 200 ? {} : { currency: 'EUR', customer: 'cus_9s6XKzkNRiz8i3', dueAt: '2030-01-31T12:00:00Z' };
   const longest = JSON.stringify({ n: 9_999_999, lane: partitions, amount: 999, ...details, note: '' });
   const note = ''.padEnd(bytes - longest.length, 'Thank you for your order. ');
   // Evenly spread exponents give rank r a share close to 1/r.
   const laneOf = (n: number): number =>
-    skewed ? Math.floor((partitions + 1) ** ((n * GOLDEN_RATIO) % 1)) - 1 : n % partitions;
+    skewed ? Math.floor((partitions + 1) ** ((n * GOLDEN_RATIO) % 1)) - 1 : Math.floor(n / burst) % partitions;
   return (n) => ({ n, lane: laneOf(n), amount: 100 + (n % 900), ...details, note });
 }
 
