@@ -1,9 +1,10 @@
 import { Webhook } from 'standardwebhooks';
 import Stripe from 'stripe';
 import { expect, test } from 'vitest';
+import { clientOf, collect } from '../support/fleet.ts';
 import { uniqueName } from '../support/redis.ts';
 import { documentedExample } from './examples.ts';
-import { all, clientOf, workerOf } from './harness.ts';
+import { workerOf } from './harness.ts';
 import { paymentProvider, serve } from './providers.ts';
 
 test('the Stripe example charges each invoice once through lost answers, rate limits and double appends', async () => {
@@ -28,7 +29,7 @@ test('the Stripe example charges each invoice once through lost answers, rate li
   await client.idle({ timeout: '100s' });
 
   const emitted = async (partition) =>
-    (await all(client.events(partition))).filter(({ type }) => type !== 'PaymentDue').map(({ data }) => data);
+    (await collect(client.events(partition))).filter(({ type }) => type !== 'PaymentDue').map(({ data }) => data);
   expect(provider.charges.length).toBe(1);
   expect(await emitted('paid')).toEqual([{ paymentId: 'pi_1' }, { paymentId: 'pi_1' }]);
   expect(await emitted('declined')).toEqual([{ reason: 'card_declined' }]);

@@ -1,31 +1,14 @@
-import { connect, defineApp, defineEffect, defineEvent, defineReactor, startWorker } from 'onceward';
-import pino from 'pino';
-import { onTestFinished } from 'vitest';
+import { defineApp, defineEffect, defineEvent, defineReactor } from 'onceward';
+import * as fleet from '../support/fleet.ts';
 import { sharedRedisUrl, uniqueName } from '../support/redis.ts';
 import { until } from '../support/until.ts';
 
 export const Due = defineEvent('Due');
 export const QUICK_RETRY = { attempts: 3, baseDelay: 5, maxDelay: 5 };
 export const DEDUPLICATED = { deduplicatedFor: '24h' };
-const logger = pino({ level: 'silent' });
 
-export async function all(iterable) {
-  const items = [];
-  for await (const item of iterable) items.push(item);
-  return items;
-}
-
-export async function clientOf(app, redis = sharedRedisUrl()) {
-  const client = await connect(app, { redis, logger });
-  onTestFinished(() => client.close());
-  return client;
-}
-
-export async function workerOf(app, options = {}) {
-  const worker = await startWorker(app, { redis: sharedRedisUrl(), logger, shutdownGrace: 50, ...options });
-  onTestFinished(() => worker.stop());
-  return worker;
-}
+/** Its tests leave effects hanging, so it does not wait long for them at the end. */
+export const workerOf = (app, options = {}) => fleet.workerOf(app, { shutdownGrace: 50, ...options });
 
 /** An app whose one reactor, `billing`, handles `Due`. */
 export function appOf(effects, handler, { store = uniqueName(), ...options } = {}) {
@@ -36,9 +19,9 @@ export function appOf(effects, handler, { store = uniqueName(), ...options } = {
 /** Runs such an app in this process. */
 export async function running(effects, handler, { worker: workerOptions = {}, ...options } = {}) {
   const app = appOf(effects, handler, options);
-  const client = await clientOf(app, workerOptions.redis);
+  const client = await fleet.clientOf(app, { redis: workerOptions.redis ?? sharedRedisUrl() });
   const worker = await workerOf(app, workerOptions);
-  const failed = () => all(client.failedPartitions('billing'));
+  const failed = () => fleet.collect(client.failedPartitions('billing'));
   return {
     app,
     client,

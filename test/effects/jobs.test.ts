@@ -2,9 +2,10 @@ import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import { defineJobEffect, NotPerformedError } from 'onceward';
 import { expect, onTestFinished, test } from 'vitest';
+import { clientOf } from '../support/fleet.ts';
 import { sharedRedisUrl, uniqueName } from '../support/redis.ts';
 import { documentedExample } from './examples.ts';
-import { clientOf, DEDUPLICATED, running, workerOf } from './harness.ts';
+import { DEDUPLICATED, running, workerOf } from './harness.ts';
 
 function openQueue() {
   const connection = new Redis(sharedRedisUrl(), { maxRetriesPerRequest: null });

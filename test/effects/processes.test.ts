@@ -2,11 +2,12 @@ import { fileURLToPath } from 'node:url';
 import { startCoordinator } from 'onceward';
 import pino from 'pino';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { clientOf, collect } from '../support/fleet.ts';
 import { spawnCommand } from '../support/processes.ts';
 import { sharedRedisUrl, uniqueName } from '../support/redis.ts';
 import { until } from '../support/until.ts';
 import { chargingApp, Due } from './charging-app.mjs';
-import { all, clientOf, DEDUPLICATED, names, workerOf } from './harness.ts';
+import { DEDUPLICATED, names, workerOf } from './harness.ts';
 import { paymentProvider, serve } from './providers.ts';
 
 const appPath = fileURLToPath(new URL('charging-app.mjs', import.meta.url));
@@ -45,7 +46,7 @@ describe('when a worker dies between the charge and its receipt', () => {
     await workerOf(app);
     await client.idle({ timeout: '60s' });
     const key = provider.charges[0].headers['idempotency-key'];
-    expect(await all(client.failedPartitions('billing'))).toMatchObject([
+    expect(await collect(client.failedPartitions('billing'))).toMatchObject([
       { state: 'in-doubt', unknownSteps: [{ key, input: { amount: 12 } }] },
     ]);
     expect(provider.requests.length).toBe(1);
@@ -69,5 +70,5 @@ test('three worker processes draw on one budget', async () => {
     return finished > 0 && backlog + finished === 60;
   });
   expect(provider.requests.length).toBe(1);
-  expect(await all(client.failedPartitions('billing'))).toEqual([]);
+  expect(await collect(client.failedPartitions('billing'))).toEqual([]);
 });
