@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { appOf, clientOf, collect } from '../support/fleet.ts';
 import { faultProxy } from '../support/proxy.ts';
 import { ownRedis } from '../support/redis.ts';
+import { until } from '../support/until.ts';
 
 const Noted = defineEvent<string>('Noted');
 const PARTITIONS = Array.from({ length: 40 }, (_, index) => `p${index}`);
@@ -58,8 +59,13 @@ test('a Redis that does not sync every write gets no transaction', async () => {
 });
 
 test('a transaction whose reply is lost appends each event once', async () => {
-  const { proxy, append, expectEachOnce } = await setUp();
-  await Promise.all([proxy.dropReplyTo('\r\nexec\r\n'), append()]);
+  const { proxy, append, transactions, expectEachOnce } = await setUp();
+  proxy.delay(500);
+  const appended = append();
+  await until(transactions);
+  proxy.heal();
+  proxy.disconnect();
+  await appended;
   await expectEachOnce();
 });
 
@@ -84,3 +90,13 @@ test('a full Redis refuses a transaction by name, and stores none of it', async 
   await expect(append()).rejects.toThrow('is full');
   await expectEachOnce();
 });
+
+test.each([100, 3000])(
+  'events of %i bytes from a user who may not publish are refused, and none is stored',
+  async (size) => {
+    const { admin, append, expectEachOnce } = await setUp();
+    await admin.call('acl', 'setuser', 'default', 'resetchannels');
+    await expect(append(size)).rejects.toThrow('refused a command');
+    await expectEachOnce();
+  },
+);

@@ -13,6 +13,9 @@ interface Entry {
   reject(error: unknown): void;
 }
 
+/** A transaction failed as a whole. That says nothing about any one of its commands, which may have run. */
+export class BundleError extends Error {}
+
 /**
  * Sends the large commands of one turn of the event loop as one transaction. With `appendfsync always`, Redis syncs after
  * each 20 KB or so that it reads from a connection, but only once for a transaction.
@@ -26,7 +29,6 @@ export class Bundler {
     this.#redis = redis;
   }
 
-  /** A rejection says nothing about this command, which may have run: its cause can be another one's. */
   send(command: Command, replicas: number): unknown {
     const characters = (command.args as string[]).reduce((sum, arg) => sum + arg.length, 0);
     if (characters < LEAST_CHARACTERS) return sendWrite(this.#redis, command, replicas);
@@ -54,6 +56,7 @@ export class Bundler {
     if (commands.length === 1) return [await sendWrite(redis, commands[0]!, replicas)];
     const queued = [new Command('multi'), ...commands].map((command) => redis.sendCommand(command));
     const executed = sendWrite(redis, new Command('exec', [], { replyEncoding: 'utf8' }), replicas);
-    return (await Promise.all([executed, ...queued]))[0] as unknown[];
+    const [replies] = await Promise.all([executed, ...queued]).catch(() => Promise.reject(new BundleError()));
+    return replies as unknown[];
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, OncewardError } from '@onceward/core';
 import { Cluster, Command, type Redis } from 'ioredis';
-import { Bundler } from './bundler.ts';
+import { BundleError, Bundler } from './bundler.ts';
 import { addressOf, connectClient, createClient, unbuffered, type Endpoint } from './redis-client.ts';
 import { sendWrite } from './replication.ts';
 import type { Script } from './script.ts';
@@ -75,7 +75,7 @@ export class Connection {
       } catch (error) {
         withSource = messageOf(error).startsWith('NOSCRIPT');
         // Sent alone, it gets an answer of its own.
-        if (withSource || bundler) continue;
+        if (withSource || error instanceof BundleError) continue;
         this.#findPrimariesAgain();
         giveUpAt ??= performance.now() + (options.patience ?? PATIENCE);
         this.#throwUnlessPassing(error, performance.now() < giveUpAt);

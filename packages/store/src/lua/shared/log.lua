@@ -19,6 +19,8 @@ end
 -- clock, so that a Redis which lost its data does not hand the same ones out again.
 local function append_events(lanes, packed, micros)
   local meta = redis.call('HMGET', K.meta, 'last', 'total', 'channel', 'name')
+  -- First, as an ACL may refuse it and an error keeps earlier writes. Nobody can act on it before the script ends.
+  redis.call('PUBLISH', meta[3], meta[4])
   local last, total = meta[1], tonumber(meta[2])
   local base = math.max(last + CHUNK, base_of(micros + CHUNK - 1))
   local previous = redis.call('HMGET', K.heads, unpack(lanes))
@@ -49,6 +51,5 @@ local function append_events(lanes, packed, micros)
   redis.call('HSET', K.bodies, unpack(chunks))
   redis.call('HSET', K.heads, unpack(heads))
   redis.call('HSET', K.meta, 'last', last, 'total', text(total))
-  redis.call('PUBLISH', meta[3], meta[4])
   return numbers, concat(runs, ' ')
 end
