@@ -78,13 +78,17 @@ export class Window {
   /** Fits its size to the bursts in what one shard has fetched. */
   adaptTo(chunks: readonly FetchedChunk[]): void {
     let previous = '';
+    let events = 0;
     for (const { lanes } of chunks) {
+      events += lanes.length;
       for (const lane of lanes) {
         this.#burstStarts += ((lane === previous ? 0 : 1) - this.#burstStarts) / MEMORY;
         previous = lane;
       }
     }
-    this.#mostEvents = Math.max(SMALLEST, Math.min(this.#largest, Math.floor(this.#lanesWanted / this.#burstStarts)));
+    const wanted = Math.max(SMALLEST, Math.min(this.#largest, this.#lanesWanted / this.#burstStarts));
+    // It shrinks more slowly than events pass, or no shard could fetch until much of what is held had finished.
+    this.#mostEvents = Math.floor(Math.max(wanted, this.#mostEvents - events / 2));
   }
 
   /** Counts events that a holder took on or, with negative numbers, let go. */

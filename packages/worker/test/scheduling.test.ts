@@ -85,10 +85,10 @@ test('a turn that does not fit starts even if the worker never has a quiet momen
   await vi.waitFor(() => expect(started).toHaveLength(90), 30_000);
 });
 
-test('the window grows with bursts of one partition, up to its bound, and shrinks again', () => {
+test('the window grows with bursts of one partition, up to its bound, and shrinks by degrees', () => {
   const window = new Window(256, new WorkerStats());
-  const sizeAfterBurstsOf = (length) => {
-    window.adaptTo([{ lanes: Array.from({ length: 50_000 }, (_, index) => `p${Math.floor(index / length)}`) }]);
+  const sizeAfterBurstsOf = (length, events = 50_000) => {
+    window.adaptTo([{ lanes: Array.from({ length: events }, (_, index) => `p${Math.floor(index / length)}`) }]);
     const budgets = [];
     for (let budget; (budget = window.reserve({ heldEvents: 0, heldBytes: 0, wake() {} }));) budgets.push(budget);
     for (const budget of budgets) window.unreserve(budget);
@@ -97,5 +97,6 @@ test('the window grows with bursts of one partition, up to its bound, and shrink
   expect(sizeAfterBurstsOf(1)).toBe(2048);
   expect(sizeAfterBurstsOf(10) / (10 * 2 * 256)).toBeCloseTo(1, 1);
   expect(sizeAfterBurstsOf(50_000)).toBe(8192);
+  expect(sizeAfterBurstsOf(1, 1024)).toBe(8192 - 512);
   expect(sizeAfterBurstsOf(1)).toBe(2048);
 });
