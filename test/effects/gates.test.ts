@@ -1,4 +1,4 @@
-import { defineLimit, NotPerformedError, TerminalError } from 'onceward';
+import { NotPerformedError, TerminalError } from 'onceward';
 import { expect, test } from 'vitest';
 import { gate, until } from '../support/until.ts';
 import { DEDUPLICATED, Due, names, running, scripted } from './harness.ts';
@@ -135,46 +135,4 @@ test('a call that waits for a bound has not started, and uses no attempt or work
   held.open();
   await shop.settled();
   expect([await shop.failed(), calls.length, [...attempts]]).toEqual([[], 10, [1]]);
-});
-
-test('waiting for a limit uses no timeout', async () => {
-  const [charge, calls] = scripted(
-    'charge',
-    { repeats: 'never', limit: defineLimit('slow', { calls: 4, per: '1s' }) },
-    1,
-  );
-  const handler = async (_, ctx) => {
-    for (const step of names(7)) await ctx.call(charge, {}, { step });
-  };
-  const shop = await running([charge], handler, { timeout: '1s', retry: { attempts: 0 } });
-  expect(await shop.deliver()).toBeUndefined();
-  expect(calls.length).toBe(7);
-});
-
-test('a call that is held up after its start was recorded waits for a new slot, and is not in doubt', async () => {
-  const triesOfRuns = [];
-  let tries = 0;
-  const limit = defineLimit('wide', { calls: 100_000, per: '1s' });
-  const [charge, calls] = scripted('charge', { repeats: 'never', limit }, () => {
-    if (triesOfRuns.push(tries) === 4) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
-  });
-  const handler = async (_, ctx) => {
-    tries++;
-    await ctx.call(charge, 'first');
-    await Promise.all(names(20).map((step) => ctx.call(charge, step, { step })));
-  };
-  const shop = await running([charge], handler, { retry: { attempts: 0 } });
-  expect(await shop.deliver()).toBeUndefined();
-  expect(calls.map(({ input }) => input).toSorted()).toEqual(['first', ...names(20)].toSorted());
-  expect(triesOfRuns.at(-1)).toBeGreaterThan(triesOfRuns[3]);
-});
-
-test('effects that name one limit share its budget', async () => {
-  const limited = () => ({ repeats: 'accepted', limit: defineLimit('provider', { calls: 1, per: '1h' }) });
-  const [charge, charges] = scripted('charge', limited(), 1);
-  const [refund, refunds] = scripted('refund', limited(), 1);
-  const shop = await running([charge, refund], (_, ctx) => ctx.call(charge).then(() => ctx.call(refund)));
-  await shop.client.append('order', Due, {});
-  await until(() => shop.worker.stats.reactor('billing').tries.deferred);
-  expect([charges.length, refunds.length]).toEqual([1, 0]);
 });

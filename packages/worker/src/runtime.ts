@@ -17,6 +17,8 @@ export interface Runtime {
   readonly window: Window;
   readonly turns: Turns;
   readonly gates: Gates;
+  /** The tries that sit deferrals out in memory. */
+  readonly lingering: Set<object>;
   readonly interceptor: Interceptor | undefined;
 }
 
@@ -42,6 +44,8 @@ export interface TryHost {
   readonly lease: Lease;
   /** Whether a suspect's receipt has been signed under this lease. */
   hasSigned: boolean;
+  /** False while a handover, a pause or a replay waits for the shard's tries to end. */
+  readonly flowing: boolean;
   readonly reactor: Reactor;
   readonly stats: ReactorStats;
   readonly share: Share;

@@ -49,6 +49,7 @@ export class ShardOwner implements LanesHost {
   #writes: WriteBatch | undefined;
   #syncing = false;
   #wantsFetch = true;
+  #halted = false;
   #fetchedAt = performance.now();
   #clockOffset = 0;
   /** How often a sync was in flight at the last few looks, from 0 to 1. */
@@ -76,6 +77,10 @@ export class ShardOwner implements LanesHost {
 
   get registeredTypes(): ReadonlySet<string> {
     return this.#sync.types;
+  }
+
+  get flowing(): boolean {
+    return this.state === 'active' && !this.#halted;
   }
 
   get anyRunning(): boolean {
@@ -243,6 +248,7 @@ export class ShardOwner implements LanesHost {
     this.#fetchedAt = performance.now();
     this.#lanes.receive(fetched);
     this.runtime.window.adaptTo(fetched.chunks);
+    this.#halted = fetched.halted;
     if (fetched.halted) {
       this.#lanes.suspectThrough = 0;
       this.#lanes.spillAll();

@@ -41,6 +41,8 @@ export class Try {
   mode: HandlerMode = 'live';
   interruption: Interruption | undefined;
   ended = false;
+  /** Whether it has begun a step that the next try would run again. */
+  rebuilding = false;
   readonly #lane: TryLane;
   #passes: Pass[] = NONE;
   #deadline: number;
@@ -125,6 +127,11 @@ export class Try {
   checkOpen(): void {
     if (this.interruption) throw this.interruption.error;
     if (this.ended) throw new OncewardError('closed', 'This try has ended. Await every ctx operation in the handler.');
+  }
+
+  /** A call that waited goes on although another was deferred meanwhile, or calls made together might never run. */
+  checkMayClaim(): void {
+    if (this.interruption?.kind !== 'deferred' || this.#abortReason || this.ended) this.checkOpen();
   }
 
   /** The last check before work leaves the process. A frozen process learns here that its time has passed. */
@@ -249,6 +256,7 @@ export class Try {
   #end(): void {
     if (this.ended) return;
     this.ended = true;
+    if (this.rebuilding) this.host.runtime.lingering.delete(this);
     this.#lane.ended(this);
     if (this.#pausedAt === undefined) this.host.runtime.slots.release(this.host.share);
   }

@@ -125,7 +125,17 @@ export async function launchWorker(
   });
   const slots = new Slots(concurrency, stats);
   const window = new Window(concurrency, stats);
-  const runtime: Runtime = { id, logger, stats, gates, slots, window, turns: new Turns(), interceptor };
+  const runtime: Runtime = {
+    id,
+    logger,
+    stats,
+    gates,
+    slots,
+    window,
+    turns: new Turns(),
+    lingering: new Set(),
+    interceptor,
+  };
   const owners = new Owners(runtime);
   const memberships: Membership[] = [];
   let keeper: LeaseKeeper | undefined;

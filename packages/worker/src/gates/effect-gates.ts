@@ -2,7 +2,7 @@ import type { EffectStats } from '@onceward/monitor';
 import { Bound } from './bound.ts';
 import { Breakers } from './breakers.ts';
 import type { Pacer } from './pacer.ts';
-import { ReusablePass, type Outcome, type Pass } from './pass.ts';
+import { ReusablePass, type Entry, type Outcome, type Pass } from './pass.ts';
 import { deferral, type Deferral, type WaitingRoom } from './waiting.ts';
 
 /** What one effect's gates are made of. */
@@ -32,7 +32,7 @@ export class EffectGates {
     this.#options = options;
   }
 
-  enter(scope: string, lane: string): Pass | Deferral | Promise<Pass | Deferral> {
+  enter(scope: string, lane: string): Entry {
     const turnedAway = this.#turnAway(scope, lane);
     if (turnedAway) return turnedAway;
     const place = this.#boundOf(scope)?.take();
@@ -65,7 +65,7 @@ export class EffectGates {
     return turnedAway ? this.#withdraw(scope, turnedAway) : this.#pace(scope, lane);
   }
 
-  #pace(scope: string, lane: string): Pass | Deferral | Promise<Pass | Deferral> {
+  #pace(scope: string, lane: string): Entry {
     const slot = this.#options.pacer?.take();
     if (slot instanceof Promise) return this.#awaitSlot(slot, scope, lane);
     return slot ? this.#withdraw(scope, slot) : this.#issue(scope, lane);

@@ -2,8 +2,8 @@ import type { Effect, Limit } from '@onceward/core';
 import type { WorkerStats } from '@onceward/monitor';
 import { EffectGates } from './effect-gates.ts';
 import { Pacer, type Reserve } from './pacer.ts';
-import type { Pass } from './pass.ts';
-import { deferral, type Deferral, type WaitingRoom } from './waiting.ts';
+import type { Entry } from './pass.ts';
+import { deferral, type WaitingRoom } from './waiting.ts';
 
 /** The part of the worker's slots that one scope may take when its effect states no `concurrency`. */
 const DEFAULT_SHARE = 1 / 16;
@@ -34,7 +34,7 @@ export class Gates {
    * Asks to start a call. `lane` identifies the namespace and partition. A promise never rejects, and settles within
    * about half a second for each of the bound and the limit.
    */
-  enter(effect: Effect, scope: string, lane: string): Pass | Deferral | Promise<Pass | Deferral> {
+  enter(effect: Effect, scope: string, lane: string): Entry {
     if (this.#closed) return deferral(0);
     return (this.#effects.get(effect) ?? this.#add(effect)).enter(scope, lane);
   }

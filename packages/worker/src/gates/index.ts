@@ -1,3 +1,3 @@
 export { Gates, type GatesOptions } from './gates.ts';
-export type { Outcome, Pass } from './pass.ts';
-export type { Deferral } from './waiting.ts';
+export type { Entry, Outcome, Pass } from './pass.ts';
+export { LONGEST_WAIT, type Deferral } from './waiting.ts';

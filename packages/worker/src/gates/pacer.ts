@@ -1,5 +1,4 @@
 import type { Limit } from '@onceward/core';
-import type { Outcome } from './pass.ts';
 import { Appointments, deferral, Line, LONGEST_WAIT, type Deferral, type WaitingRoom } from './waiting.ts';
 
 /**
@@ -38,7 +37,7 @@ export class Pacer {
   #lastRoundTrip = 0;
   /** The smoothed time from a call's slot to its run, which is mostly the recording of its start. */
   #usualDelay = 0;
-  #firstCall: 'to-come' | 'running' | 'over' = 'to-come';
+  #hasCalled = false;
   /** Slots up to this time go unused, for the first call's sake. */
   #heldUntil = -Infinity;
   #timer: NodeJS.Timeout | undefined;
@@ -70,9 +69,18 @@ export class Pacer {
     this.#usualDelay += (delay - this.#usualDelay) / 4;
   }
 
-  callEnded(outcome: Outcome): void {
-    if (this.#firstCall !== 'running') return;
-    this.#firstCall = outcome === 'unused' ? 'to-come' : 'over';
+  isHeld(time: number): boolean {
+    return time <= this.#heldUntil;
+  }
+
+  /** Returns whether this is the first call. */
+  callStarts(now: number): boolean {
+    if (this.#hasCalled) return false;
+    this.#heldUntil = now + FIRST_CALL_PATIENCE;
+    return (this.#hasCalled = true);
+  }
+
+  firstCallEnded(): void {
     // It may have reached the provider only now, so it takes the next slot too.
     this.#heldUntil = this.#slots[0] ?? -Infinity;
   }
@@ -97,9 +105,7 @@ export class Pacer {
     const slots = this.#slots;
     while (line.length > 0 && slots.length > 0 && slots[0]! <= now) {
       const slot = slots.shift()!;
-      if (now - slot > this.#tolerance || slot <= this.#heldUntil) continue;
-      line.answerFirst(undefined);
-      if (this.#firstCall === 'to-come') [this.#firstCall, this.#heldUntil] = ['running', now + FIRST_CALL_PATIENCE];
+      if (now - slot <= this.#tolerance && !this.isHeld(slot)) line.answerFirst(undefined);
     }
     // A call whose slot is about to come keeps waiting, or a rare slot could pass with nobody there.
     const patience = slots.length > 0 ? HORIZON / 3 : 0;

@@ -8,10 +8,12 @@ import {
   type TransactionalContext,
 } from '@onceward/core';
 import type { SettledRecord, Waiter } from '@onceward/store';
-import type { Deferral, Pass } from '../gates/index.ts';
+import type { Deferral, Entry, Pass } from '../gates/index.ts';
 import type { Boundary } from '../interceptor.ts';
 import type { Try } from '../try.ts';
 import { CallStep } from './call-step.ts';
+import { waitForPass } from './gate-wait.ts';
+import { rebuilds } from './next-step.ts';
 import { outcomeOf } from './recorded.ts';
 
 class RunContext implements TransactionalContext {
@@ -59,6 +61,8 @@ class Run extends AsyncResource implements Waiter {
   readonly answer: Promise<unknown>;
   readonly #try: Try;
   readonly #step: CallStep;
+  /** Whether a deferral would cost its try steps that it has run. */
+  readonly #lingers: boolean;
   #resolve!: (result: unknown) => void;
   #reject!: (error: unknown) => void;
   /** How far it has come, and so what a failure has to undo. */
@@ -71,6 +75,8 @@ class Run extends AsyncResource implements Waiter {
     super('onceward.call');
     this.#try = attempt;
     this.#step = step;
+    this.#lingers = attempt.rebuilding;
+    attempt.rebuilding ||= rebuilds(attempt.mode, step.effect);
     this.answer = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
@@ -86,28 +92,29 @@ class Run extends AsyncResource implements Waiter {
   }
 
   fail(error: unknown): void {
-    if (this.#reached === 'pass' || this.#reached === 'claim') this.#try.leavePass(this.#pass, 'unused');
-    if (this.#reached === 'claim') this.#step.withdrawClaim();
+    this.#undo();
     // The try fails whether or not its handler looks.
     this.answer.catch(() => {});
     this.#reject(error);
     this.#try.stepFailed(error);
   }
 
-  #enter(): void {
-    const attempt = this.#try;
-    const entered = attempt.host.runtime.gates.enter(this.#step.effect, this.#step.scope(), attempt.lane);
-    if (entered instanceof Promise || attempt.regainSlot()) this.#after(this.#wait(entered), this.#claim);
-    else this.#claim(entered);
+  #undo(): void {
+    if (this.#reached === 'pass' || this.#reached === 'claim') this.#try.leavePass(this.#pass, 'unused');
+    if (this.#reached === 'claim') this.#step.withdrawClaim();
+    this.#reached = 'gates';
   }
 
-  async #wait(entered: Pass | Deferral | Promise<Pass | Deferral>): Promise<Pass | Deferral> {
-    const pass = entered instanceof Promise ? await this.#try.waitAtGate(entered) : entered;
-    if (pass.kind === 'deferral') return pass;
-    await this.#try.regainSlot();
-    if (performance.now() <= pass.goodUntil) return pass;
-    pass.leave('unused');
-    return { kind: 'deferral', delay: 0 };
+  #askGates(): Entry {
+    return this.#try.host.runtime.gates.enter(this.#step.effect, this.#step.scope(), this.#try.lane);
+  }
+
+  #enter(): void {
+    const attempt = this.#try;
+    const entry = this.#askGates();
+    const waits = entry instanceof Promise || (entry.kind === 'pass' ? attempt.regainSlot() : this.#lingers);
+    if (!waits) return this.#claim(entry);
+    this.#after(waitForPass(attempt, entry, this.#lingers ? this.#askGates.bind(this) : undefined), this.#claim);
   }
 
   #claim(pass: Pass | Deferral): void {
@@ -115,7 +122,7 @@ class Run extends AsyncResource implements Waiter {
     if (pass.kind === 'deferral') throw this.#step.deferred(pass.delay);
     attempt.holdPass((this.#pass = pass));
     this.#reached = 'pass';
-    attempt.checkOpen();
+    attempt.checkMayClaim();
     this.#step.claim();
     this.#reached = 'claim';
     attempt.host.whenRecorded(true, this);
@@ -127,7 +134,10 @@ class Run extends AsyncResource implements Waiter {
     const { interceptor } = attempt.host.runtime;
     attempt.checkMayStart((this.#startedAt = performance.now()));
     this.#step.checkDecision();
-    if (!this.#pass.start(this.#startedAt)) throw this.#step.deferred(0);
+    if (!this.#pass.start(this.#startedAt)) {
+      this.#undo();
+      return this.#enter();
+    }
     this.#reached = 'effect';
     let result: unknown;
     try {

@@ -43,16 +43,20 @@ function doubtAbout(
   return now + timeout > record.startedAt + Math.min(...windows) ? 'window-passed' : undefined;
 }
 
+/** Whether a call runs in every try, whatever is recorded. */
+export function rebuilds(mode: HandlerMode, effect: StepSituation['effect']): boolean {
+  return mode !== 'live' && effect.policy === 'harmless';
+}
+
 /** Decides what a call does. Everything that keeps an effect from happening twice is decided here. */
 export function nextStep(situation: StepSituation): NextStep {
   const { record, effect, mode, fingerprint, now } = situation;
-  const rebuilds = mode !== 'live' && effect.policy === 'harmless';
   if (record?.state === 'completed' || record?.state === 'refused') {
-    if (rebuilds) return 'run';
+    if (rebuilds(mode, effect)) return 'run';
     return mode !== 'live' && record.fingerprint !== fingerprint ? 'diverge' : 'recorded';
   }
   const doubt = record?.state === 'unknown' ? doubtAbout(record, situation) : undefined;
   if (doubt) return doubt;
-  if (mode === 'replay' && !rebuilds) return 'diverge';
+  if (mode === 'replay' && !rebuilds(mode, effect)) return 'diverge';
   return now >= (wantedSince(record) ?? Infinity) + (effect.giveUpAfter ?? Infinity) ? 'give-up' : 'run';
 }

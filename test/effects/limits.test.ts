@@ -1,0 +1,110 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defineLimit, defineReactor } from 'onceward';
+import { expect, test } from 'vitest';
+import { appOf, clientOf } from '../support/fleet.ts';
+import { until } from '../support/until.ts';
+import { Due, names, running, scripted, workerOf } from './harness.ts';
+
+const perSecond = (calls) => defineLimit('provider', { calls, per: '1s' });
+const inputsOf = (calls) => calls.map(({ input }) => input).toSorted();
+const together = (effect, steps) => (_, ctx) => Promise.all(steps.map((step) => ctx.call(effect, step, { step })));
+const inTurn = (effect, steps) => async (_, ctx) => {
+  for (const step of steps) await ctx.call(effect, step, { step });
+};
+
+test('waiting for a limit uses no timeout', async () => {
+  const [charge, calls] = scripted(
+    'charge',
+    { repeats: 'never', limit: defineLimit('slow', { calls: 4, per: '1s' }) },
+    1,
+  );
+  const handler = async (_, ctx) => {
+    for (const step of names(7)) await ctx.call(charge, {}, { step });
+  };
+  const shop = await running([charge], handler, { timeout: '1s', retry: { attempts: 0 } });
+  expect(await shop.deliver()).toBeUndefined();
+  expect(calls.length).toBe(7);
+});
+
+test('a call that is held up after its start was recorded waits for a new slot, and is not in doubt', async () => {
+  const asked = [];
+  const scope = (step) => (asked.push(step), '');
+  const [charge, calls] = scripted(
+    'charge',
+    { repeats: 'never', limit: perSecond(100_000), scope, concurrency: 50 },
+    () => {
+      if (calls.length === 4) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    },
+  );
+  const handler = (_, ctx) => ctx.call(charge, 'first').then(() => together(charge, names(20))(_, ctx));
+  const shop = await running([charge], handler, { retry: { attempts: 0 } });
+  expect(await shop.deliver()).toBeUndefined();
+  expect(inputsOf(calls)).toEqual(['first', ...names(20)].toSorted());
+  expect(asked.length).toBeGreaterThan(calls.length);
+});
+
+test.each([
+  [2, 2],
+  [60, 100],
+])('%i calls made together under a limit of %i a second each run once', async (count, rate) => {
+  const [charge, calls] = scripted('charge', { repeats: 'never', limit: perSecond(rate) }, 1);
+  const shop = await running([charge], together(charge, names(count)), { retry: { attempts: 0 } });
+  expect(await shop.deliver()).toBeUndefined();
+  expect(inputsOf(calls)).toEqual(names(count).toSorted());
+});
+
+test.each([
+  ['in turn under a slow limit', inTurn, 2, { limit: perSecond(2) }, 0],
+  ['together under a limit', together, 60, { limit: perSecond(100) }, 0],
+  ['together under a bound', together, 6, { concurrency: 1 }, 150],
+])('a replay gets through harmless steps that are called %s', async (_, calling, count, gates, duration) => {
+  const [index, calls] = scripted('index', { repeats: 'harmless', ...gates }, () => sleep(duration));
+  const shop = await running([index], calling(index, names(count)));
+  await shop.deliver();
+  calls.length = 0;
+  await shop.client.replay('billing');
+  expect(await shop.settled()).toBeUndefined();
+  expect(new Set(inputsOf(calls))).toEqual(new Set(names(count)));
+});
+
+test.each([
+  ['a stop', ({ worker }) => worker.stop()],
+  ['a pause', ({ client }) => client.pause('billing')],
+])('a replay that waits in memory for a limit gives way to %s', async (_, interrupt) => {
+  let asked = 0;
+  const [index] = scripted('index', { repeats: 'harmless' }, 1);
+  const limit = defineLimit('provider', { calls: 1, per: '1h' });
+  const [publish] = scripted('publish', { repeats: 'harmless', limit, scope: () => String(asked++) }, 1);
+  const handler = (data, ctx) => ctx.call(index).then(() => ctx.call(publish));
+  const shop = await running([index, publish], handler, { worker: { shutdownGrace: '1h' } });
+  await shop.deliver();
+  const [askedLive, { tries }] = [asked, shop.worker.stats.reactor('billing')];
+  const deferredLive = tries.deferred;
+  await shop.client.replay('billing');
+  await until(() => asked > askedLive);
+  await interrupt(shop);
+  await until(() => tries.deferred > deferredLive);
+  expect(shop.worker.stats.running).toBe(0);
+});
+
+test('a worker whose slots another reactor keeps full makes limited calls', async () => {
+  const [charge, calls] = scripted('charge', { repeats: 'never', limit: perSecond(100) }, 1);
+  const mail = defineReactor('mail').on(Due, () => sleep(200));
+  const billing = defineReactor('billing').on(Due, { effects: [charge] }, (data, ctx) => ctx.call(charge, data));
+  const app = appOf({ reactors: [mail, billing] });
+  const client = await clientOf(app);
+  await client.appendMany(names(900).map((partition) => ({ partition, event: Due, data: {} })));
+  const worker = await workerOf(app, { concurrency: 4 });
+  await until(() => calls.length >= 5, { timeout: 60_000 });
+  expect(worker.stats.reactor('mail').tries.finished).toBeLessThan(800);
+}, 90_000);
+
+test('effects that name one limit share its budget', async () => {
+  const limited = () => ({ repeats: 'accepted', limit: defineLimit('provider', { calls: 1, per: '1h' }) });
+  const [charge, charges] = scripted('charge', limited(), 1);
+  const [refund, refunds] = scripted('refund', limited(), 1);
+  const shop = await running([charge, refund], (_, ctx) => ctx.call(charge).then(() => ctx.call(refund)));
+  await shop.client.append('order', Due, {});
+  await until(() => shop.worker.stats.reactor('billing').tries.deferred);
+  expect([charges.length, refunds.length]).toEqual([1, 0]);
+});
