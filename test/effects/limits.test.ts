@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineLimit, defineReactor } from 'onceward';
+import { defineEvent, defineLimit, defineReactor } from 'onceward';
 import { expect, test } from 'vitest';
 import { appOf, clientOf } from '../support/fleet.ts';
 import { until } from '../support/until.ts';
@@ -89,14 +89,18 @@ test.each([
 
 test('a worker whose slots another reactor keeps full makes limited calls', async () => {
   const [charge, calls] = scripted('charge', { repeats: 'never', limit: perSecond(100) }, 1);
-  const mail = defineReactor('mail').on(Due, () => sleep(200));
+  const Mailed = defineEvent('Mailed');
+  const mail = defineReactor('mail').on(Mailed, () => sleep(200));
   const billing = defineReactor('billing').on(Due, { effects: [charge] }, (data, ctx) => ctx.call(charge, data));
   const app = appOf({ reactors: [mail, billing] });
   const client = await clientOf(app);
-  await client.appendMany(names(900).map((partition) => ({ partition, event: Due, data: {} })));
-  const worker = await workerOf(app, { concurrency: 4 });
+  const append = (event, count) => client.appendMany(names(count).map((partition) => ({ partition, event, data: {} })));
+  await append(Mailed, 600);
+  const { tries } = (await workerOf(app, { concurrency: 4 })).stats.reactor('mail');
+  await until(() => tries.finished > 0);
+  await append(Due, 300);
   await until(() => calls.length >= 5, { timeout: 60_000 });
-  expect(worker.stats.reactor('mail').tries.finished).toBeLessThan(800);
+  expect(tries.finished).toBeLessThan(500);
 }, 90_000);
 
 test('effects that name one limit share its budget', async () => {

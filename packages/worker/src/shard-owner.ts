@@ -198,9 +198,10 @@ export class ShardOwner implements LanesHost {
     if (budget !== NO_FETCH) this.#wantsFetch = false;
     const batch = this.#takeWrites();
     let recorded = false;
+    let fetched: Fetched | undefined;
     if (this.heldEvents > this.#lanes.running && this.share.lastTry < PACED_BY_REDIS) turns.vigil.begin();
     try {
-      const fetched = await this.#record(batch, budget, acknowledging);
+      fetched = await this.#record(batch, budget, acknowledging);
       recorded = true;
       for (const lanes of acknowledging) this.#lanes.acknowledged(lanes);
       if (fetched) this.#receive(fetched);
@@ -208,6 +209,7 @@ export class ShardOwner implements LanesHost {
       this.#lose(error);
     }
     window.unreserve(budget);
+    if (fetched) window.adaptTo(fetched.chunks);
     window.wakeWaiting();
     if (recorded) for (const waiter of batch.waiters) waiter.recorded();
     else this.#failWaiters(batch);
@@ -247,7 +249,6 @@ export class ShardOwner implements LanesHost {
   #receive(fetched: Fetched): void {
     this.#fetchedAt = performance.now();
     this.#lanes.receive(fetched);
-    this.runtime.window.adaptTo(fetched.chunks);
     this.#halted = fetched.halted;
     if (fetched.halted) {
       this.#lanes.suspectThrough = 0;

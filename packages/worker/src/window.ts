@@ -75,7 +75,7 @@ export class Window {
     this.#reservedBytes -= budget.bytes;
   }
 
-  /** Fits its size to the bursts in what one shard has fetched. */
+  /** Fits its size to the bursts in what one shard has fetched, once that is held and no longer reserved. */
   adaptTo(chunks: readonly FetchedChunk[]): void {
     let previous = '';
     let events = 0;
@@ -87,8 +87,10 @@ export class Window {
       }
     }
     const wanted = Math.max(SMALLEST, Math.min(this.#largest, this.#lanesWanted / this.#burstStarts));
-    // It shrinks more slowly than events pass, or no shard could fetch until much of what is held had finished.
-    this.#mostEvents = Math.floor(Math.max(wanted, this.#mostEvents - events / 2));
+    // It shrinks only by part of a full fetch at a time, or no shard could fetch until much of what is held had finished.
+    const inUse = this.#stats.bufferedEvents + this.#reservedEvents;
+    const least = events < LEAST_FETCH ? this.#mostEvents : Math.min(this.#mostEvents, inUse - events / 2);
+    this.#mostEvents = Math.floor(Math.max(wanted, least));
   }
 
   /** Counts events that a holder took on or, with negative numbers, let go. */

@@ -85,18 +85,36 @@ test('a turn that does not fit starts even if the worker never has a quiet momen
   await vi.waitFor(() => expect(started).toHaveLength(90), 30_000);
 });
 
-test('the window grows with bursts of one partition, up to its bound, and shrinks by degrees', () => {
+const burstsOf = (length, events = 50_000) => [
+  { lanes: Array.from({ length: events }, (_, index) => `p${Math.floor(index / length)}`) },
+];
+const emptyShard = () => ({ heldEvents: 0, heldBytes: 0, wake() {} });
+
+test('the window grows with bursts of one partition, up to its bound, and shrinks again', () => {
   const window = new Window(256, new WorkerStats());
-  const sizeAfterBurstsOf = (length, events = 50_000) => {
-    window.adaptTo([{ lanes: Array.from({ length: events }, (_, index) => `p${Math.floor(index / length)}`) }]);
+  const sizeAfterBurstsOf = (length) => {
+    window.adaptTo(burstsOf(length));
     const budgets = [];
-    for (let budget; (budget = window.reserve({ heldEvents: 0, heldBytes: 0, wake() {} }));) budgets.push(budget);
+    for (let budget; (budget = window.reserve(emptyShard()));) budgets.push(budget);
     for (const budget of budgets) window.unreserve(budget);
     return budgets.reduce((sum, { events }) => sum + events, 0);
   };
   expect(sizeAfterBurstsOf(1)).toBe(2048);
   expect(sizeAfterBurstsOf(10) / (10 * 2 * 256)).toBeCloseTo(1, 1);
   expect(sizeAfterBurstsOf(50_000)).toBe(8192);
-  expect(sizeAfterBurstsOf(1, 1024)).toBe(8192 - 512);
   expect(sizeAfterBurstsOf(1)).toBe(2048);
+});
+
+test('a full window that has to shrink has room again after a few events have finished', () => {
+  const [window, slow] = [new Window(256, new WorkerStats()), emptyShard()];
+  window.adaptTo(burstsOf(50_000));
+  const budgets = Array.from({ length: 32 }, () => window.reserve(emptyShard()));
+  for (const budget of budgets) {
+    window.count(slow, budget.events, 0);
+    window.unreserve(budget);
+    window.adaptTo(burstsOf(1, budget.events));
+  }
+  expect(window.reserve(emptyShard())).toBeUndefined();
+  window.count(slow, -256, 0);
+  expect(window.reserve(emptyShard())).toBeDefined();
 });
