@@ -14,9 +14,13 @@ const FETCH_BYTES = 512 * 1024;
 const FETCH_EVENTS = 1024;
 const LEAST_FETCH = 64;
 const SMALLEST = 2048;
+/** Further room, only for shards that hold little. A slow reactor that has filled the window then holds up no other. */
+const HEADROOM = 1024;
 const LANES_PER_SLOT = 2;
 /** About how many of the latest events its size follows. */
 const MEMORY = 4096;
+
+const headroomFor = ({ heldEvents }: Holder): number => (heldEvents < LEAST_FETCH ? HEADROOM : 0);
 
 /**
  * Bounds the events and bytes that a worker holds, and shares them among the shards that have work. Whatever waits here
@@ -37,7 +41,7 @@ export class Window {
 
   constructor(concurrency: number, stats: WorkerStats) {
     this.#lanesWanted = LANES_PER_SLOT * concurrency;
-    this.#largest = Math.max(4 * SMALLEST, 16 * concurrency);
+    this.#largest = Math.max(4 * SMALLEST, 16 * concurrency) - HEADROOM;
     this.#mostEvents = Math.max(SMALLEST, this.#lanesWanted);
     this.#stats = stats;
   }
@@ -57,14 +61,11 @@ export class Window {
   reserve(holder: Holder): FetchBudget | undefined {
     if (holder.heldEvents > 0 && this.isFull(holder)) return undefined;
     const free = this.#freeEvents;
-    if (free < LEAST_FETCH) return void this.#waiting.add(holder);
+    if (free + headroomFor(holder) < LEAST_FETCH) return void this.#waiting.add(holder);
     const share = Math.floor(this.#mostEvents / (this.#holders + 1)) - holder.heldEvents;
     // A shard with nothing in hand asks for little: usually there is little, and many may be asking at once.
-    const events = Math.min(
-      free,
-      holder.heldEvents > 0 ? FETCH_EVENTS : FETCH_EVENTS / 4,
-      Math.max(LEAST_FETCH, share),
-    );
+    const most = holder.heldEvents > 0 ? FETCH_EVENTS : FETCH_EVENTS / 4;
+    const events = Math.max(LEAST_FETCH, Math.min(free, most, share));
     this.#reservedEvents += events;
     this.#reservedBytes += FETCH_BYTES;
     return { events, bytes: FETCH_BYTES };
@@ -107,7 +108,9 @@ export class Window {
   wakeWaiting(): void {
     let room = this.#freeEvents;
     for (const holder of this.#waiting) {
-      if ((room -= LEAST_FETCH) < 0) return;
+      if (room + HEADROOM < LEAST_FETCH) return;
+      if (room + headroomFor(holder) < LEAST_FETCH) continue;
+      room -= LEAST_FETCH;
       this.#waiting.delete(holder);
       holder.wake();
     }
@@ -120,7 +123,7 @@ export class Window {
   }
 
   get #freeEvents(): number {
-    if (this.#stats.bufferedBytes + this.#reservedBytes >= MOST_BYTES) return 0;
+    if (this.#stats.bufferedBytes + this.#reservedBytes >= MOST_BYTES) return -Infinity;
     return this.#mostEvents - this.#stats.bufferedEvents - this.#reservedEvents;
   }
 }

@@ -99,16 +99,17 @@ test('the window grows with bursts of one partition, up to its bound, and shrink
     for (const budget of budgets) window.unreserve(budget);
     return budgets.reduce((sum, { events }) => sum + events, 0);
   };
-  expect(sizeAfterBurstsOf(1)).toBe(2048);
-  expect(sizeAfterBurstsOf(10) / (10 * 2 * 256)).toBeCloseTo(1, 1);
+  expect(sizeAfterBurstsOf(1)).toBe(2048 + 1024);
+  expect((sizeAfterBurstsOf(10) - 1024) / (10 * 2 * 256)).toBeCloseTo(1, 1);
   expect(sizeAfterBurstsOf(50_000)).toBe(8192);
-  expect(sizeAfterBurstsOf(1)).toBe(2048);
+  expect(sizeAfterBurstsOf(1)).toBe(2048 + 1024);
 });
 
 test('a full window that has to shrink has room again after a few events have finished', () => {
   const [window, slow] = [new Window(256, new WorkerStats()), emptyShard()];
   window.adaptTo(burstsOf(50_000));
-  const budgets = Array.from({ length: 32 }, () => window.reserve(emptyShard()));
+  const budgets = [];
+  for (let budget; (budget = window.reserve(emptyShard()));) budgets.push(budget);
   for (const budget of budgets) {
     window.count(slow, budget.events, 0);
     window.unreserve(budget);
