@@ -119,3 +119,19 @@ test('a full window that has to shrink has room again after a few events have fi
   window.count(slow, -256, 0);
   expect(window.reserve(emptyShard())).toBeDefined();
 });
+
+test('a shard that holds little can fetch while others have filled the window, and one that holds more waits', () => {
+  const window = new Window(256, new WorkerStats());
+  const [slow, busy] = [emptyShard(), { ...emptyShard(), wake: vi.fn() }];
+  window.count(slow, 2000, 0);
+  window.count(busy, 100, 0);
+  expect(window.reserve(busy)).toBeUndefined();
+  const budget = window.reserve(emptyShard());
+  expect(budget.events).toBe(64);
+  window.unreserve(budget);
+  window.wakeWaiting();
+  expect(busy.wake).not.toHaveBeenCalled();
+  window.count(slow, -200, 0);
+  window.wakeWaiting();
+  expect(busy.wake).toHaveBeenCalledOnce();
+});
