@@ -6,6 +6,9 @@ import { eventsOfRound } from './workload.mjs';
 
 const { role, name, redis, providerPort, retention, clockOffset } = JSON.parse(process.argv[2]);
 
+/** Now and then a round has this many bytes, so that its batches share a transaction. */
+const LARGE_ROUND = 200_000;
+
 const RealDate = Date;
 globalThis.Date = class extends RealDate {
   constructor(...given) {
@@ -42,10 +45,11 @@ process.on('message', async ({ round, size, measure }) => {
     globalThis.gc();
     return process.send({ memory: process.memoryUsage() });
   }
+  const note = 'x'.repeat(round % 40 === 7 ? LARGE_ROUND / size : 0);
   const events = eventsOfRound(name, round, size).map((data) => ({
     partition: data.partition,
     event: Due,
-    data,
+    data: { ...data, note },
     idempotencyKey: String(data.position),
   }));
   await repeating(() => running.appendMany(events, { deduplicatedFor: '3m' }));
