@@ -14,7 +14,7 @@ local function append_with(conditions, lanes, packed, micros)
     return (recorded == '' or fingerprint == '' or recorded == fingerprint) and 'd' .. number or 'c'
   end
 
-  local others, fresh, first_with, twins = {}, {}, {}, {}
+  local others, fresh, first_with, twins, timers = {}, {}, {}, {}, {}
   for _, condition in ipairs(conditions) do
     local index, key, fingerprint, kept_for, not_after, after = string.match(condition, '^(%d+) (%S+) (%S*) (%d+) (%d+) (%d+)')
     index, key = tonumber(index), 'k' .. key
@@ -33,11 +33,7 @@ local function append_with(conditions, lanes, packed, micros)
       first_with[key] = index
       fresh[#fresh + 1] = { index, key, fingerprint, kept_for ~= '0' and now + kept_for }
       if after ~= '0' then
-        local timer = lanes[index] .. '\t' .. key
-        unpack_events()
-        redis.call('ZADD', K.timers, text(micros + after * 1000 + index), timer)
-        redis.call('ZADD', K.timerIndex, '0', timer)
-        redis.call('HSET', K.timerBodies, timer, types[index] .. '\n' .. bodies[index])
+        timers[#timers + 1] = { index, lanes[index] .. '\t' .. key, micros + after * 1000 + index }
         others[index] = '0'
       end
     end
@@ -56,6 +52,12 @@ local function append_with(conditions, lanes, packed, micros)
     lanes, packed = kept_lanes, pack_chunks(kept_types, kept_bodies)
   end
   if #lanes > 0 then numbers, runs = append_events(lanes, packed, micros) end
+  for _, entry in ipairs(timers) do
+    local index, timer, due = unpack(entry)
+    redis.call('ZADD', K.timers, text(due), timer)
+    redis.call('ZADD', K.timerIndex, '0', timer)
+    redis.call('HSET', K.timerBodies, timer, types[index] .. '\n' .. bodies[index])
+  end
 
   local values, expiries, outcomes = {}, {}, {}
   for _, entry in ipairs(fresh) do
