@@ -50,7 +50,7 @@ export class Owners {
       owner.watchClocks(now);
       if (owner.state === 'closed') {
         // Its tries keep their slots until they end.
-        if (!owner.anyRunning && !this.#draining) this.#owners.delete(owner);
+        if (owner.running === 0 && !this.#draining) this.#owners.delete(owner);
       } else if (!owner.holdsLease(now)) {
         if (this.#draining) owner.close('its worker has lost the shard');
         else owner.drain('its worker has lost the shard');

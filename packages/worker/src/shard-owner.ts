@@ -83,8 +83,8 @@ export class ShardOwner implements LanesHost {
     return this.state === 'active' && !this.#halted;
   }
 
-  get anyRunning(): boolean {
-    return this.#lanes.running > 0;
+  get running(): number {
+    return this.#lanes.running;
   }
 
   holdsLease(now: number): boolean {
@@ -191,7 +191,7 @@ export class ShardOwner implements LanesHost {
     const acknowledging = [this.#lanes.flush()];
     const budget = (this.state === 'active' && this.#wantsFetch && window.reserve(this)) || NO_FETCH;
     if (budget === NO_FETCH && !this.#writes) {
-      if (this.state === 'draining' && !this.anyRunning) return this.release('its worker has released the shard');
+      if (this.state === 'draining' && this.running === 0) return this.release('its worker has released the shard');
       this.#syncing = false;
       return window.wakeWaiting();
     }
@@ -199,7 +199,7 @@ export class ShardOwner implements LanesHost {
     const batch = this.#takeWrites();
     let recorded = false;
     let fetched: Fetched | undefined;
-    if (this.heldEvents > this.#lanes.running && this.share.lastTry < PACED_BY_REDIS) turns.vigil.begin();
+    if (this.heldEvents > this.running && this.share.lastTry < PACED_BY_REDIS) turns.vigil.begin();
     try {
       fetched = await this.#record(batch, budget, acknowledging);
       recorded = true;

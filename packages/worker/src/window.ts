@@ -5,6 +5,8 @@ import type { FetchBudget, FetchedChunk } from '@onceward/store';
 export interface Holder {
   heldEvents: number;
   heldBytes: number;
+  /** How many of its events have a try under way. */
+  readonly running: number;
   /** The window has room again. */
   wake(): void;
 }
@@ -51,15 +53,17 @@ export class Window {
     return this.#waiting.size > 0;
   }
 
-  /** Whether a holder has about as much as it may. */
-  isFull(holder: Holder): boolean {
+  /** Whether a holder has about as much as it may. Tries can last long, so they alone never make it full. */
+  isFull({ heldEvents, heldBytes, running }: Holder): boolean {
     const parts = this.#holders + 1;
-    return holder.heldEvents + LEAST_FETCH > this.#mostEvents / parts || holder.heldBytes > MOST_BYTES / parts;
+    return (
+      (heldEvents > running && heldEvents + LEAST_FETCH > this.#mostEvents / parts) || heldBytes > MOST_BYTES / parts
+    );
   }
 
   /** Reserves room for a fetch. Without room, the holder asks again as it finishes events, or is woken. */
   reserve(holder: Holder): FetchBudget | undefined {
-    if (holder.heldEvents > 0 && this.isFull(holder)) return undefined;
+    if (this.isFull(holder)) return undefined;
     const free = this.#freeEvents;
     if (free + headroomFor(holder) < LEAST_FETCH) return void this.#waiting.add(holder);
     const share = Math.floor(this.#mostEvents / (this.#holders + 1)) - holder.heldEvents;

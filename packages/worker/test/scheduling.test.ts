@@ -88,7 +88,7 @@ test('a turn that does not fit starts even if the worker never has a quiet momen
 const burstsOf = (length, events = 50_000) => [
   { lanes: Array.from({ length: events }, (_, index) => `p${Math.floor(index / length)}`) },
 ];
-const emptyShard = () => ({ heldEvents: 0, heldBytes: 0, wake() {} });
+const emptyShard = () => ({ heldEvents: 0, heldBytes: 0, running: 0, wake() {} });
 
 test('the window grows with bursts of one partition, up to its bound, and shrinks again', () => {
   const window = new Window(256, new WorkerStats());
@@ -134,4 +134,12 @@ test('a shard that holds little can fetch while others have filled the window, a
   window.count(slow, -200, 0);
   window.wakeWaiting();
   expect(busy.wake).toHaveBeenCalledOnce();
+});
+
+test('among many shards, one whose only events are running can fetch', () => {
+  const window = new Window(256, new WorkerStats());
+  const shards = Array.from({ length: 64 }, emptyShard);
+  for (const shard of shards) window.count(shard, 1, 0);
+  expect(window.reserve(shards[0])).toBeUndefined();
+  expect(window.reserve({ ...shards[0], running: 1 }).events).toBe(64);
 });
