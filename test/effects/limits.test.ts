@@ -87,6 +87,53 @@ test.each([
   expect(shop.worker.stats.running).toBe(0);
 });
 
+test('waiting for a bound uses no timeout in a replay either', async () => {
+  const [index, calls] = scripted('index', { repeats: 'harmless', concurrency: 1 }, () => sleep(250));
+  const shop = await running([index], together(index, names(10)), { timeout: '2s', retry: { attempts: 0 } });
+  expect(await shop.deliver()).toBeUndefined();
+  calls.length = 0;
+  await shop.client.replay('billing');
+  expect(await shop.settled()).toBeUndefined();
+  expect(new Set(inputsOf(calls))).toEqual(new Set(names(10)));
+});
+
+/** Delivers an event and replays it. `publish` has a limit of one call an hour, which the delivery has used. */
+async function replayedWith(register, options) {
+  const [index] = scripted('index', { repeats: 'harmless' }, 1);
+  const limit = defineLimit('provider', { calls: 1, per: '1h' });
+  const [publish] = scripted('publish', { repeats: 'harmless', limit, ...options }, 1);
+  const app = appOf({ reactors: [register(defineReactor('billing'), index, publish)] });
+  const [client, worker] = [await clientOf(app), await workerOf(app)];
+  await client.append('order', Due, {});
+  await client.idle();
+  await client.replay('billing');
+  await client.idle();
+  return worker.stats.reactor('billing').tries;
+}
+
+test('a call that follows a harmless step in a replay gives up in time', async () => {
+  const errors = [];
+  const register = (reactor, index, publish) =>
+    reactor
+      .on(Due, { effects: [publish] }, (_, ctx) => ctx.call(publish))
+      .onReplay(Due, { effects: [index, publish] }, async (_, ctx) => {
+        await ctx.call(index);
+        await ctx.call(publish, 1, { step: 'again' }).catch(({ code }) => errors.push(code));
+      });
+  await replayedWith(register, { giveUpAfter: '1s' });
+  expect(errors.at(-1)).toBe('gave-up');
+});
+
+test('a replay that diverges while another of its calls waits ends as diverged', async () => {
+  const [mail, mails] = scripted('mail', { repeats: 'never' }, 1);
+  const register = (reactor, _, publish) =>
+    reactor.on(Due, { effects: [publish, mail] }, (__, ctx) =>
+      Promise.all([ctx.call(publish), ctx.observation === 'replay' && ctx.call(mail)]),
+    );
+  expect((await replayedWith(register)).diverged).toBe(1);
+  expect(mails).toEqual([]);
+});
+
 test('a worker whose slots another reactor keeps full makes limited calls', async () => {
   const [charge, calls] = scripted('charge', { repeats: 'never', limit: perSecond(100) }, 1);
   const Mailed = defineEvent('Mailed');

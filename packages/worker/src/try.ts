@@ -183,6 +183,13 @@ export class Try {
     }
   }
 
+  /** Gives it a whole timeout again, unless a step is running: that has to end within its own. */
+  restartClock(): boolean {
+    if (this.#pausedAt === undefined) return false;
+    this.#deadline = this.#pausedAt + this.host.reactor.timeout;
+    return true;
+  }
+
   /** A promise of a slot if the try has given its own up. */
   regainSlot(): Promise<void> | undefined {
     if (this.#pausedAt === undefined) return undefined;

@@ -52,6 +52,11 @@ export class CallStep {
     return this.#businessKey || idempotencyKey(this.#try.delivery.id, this.id.slice(1));
   }
 
+  /** Whether waiting can end in giving up, which takes a new try to decide. */
+  get mayGiveUp(): boolean {
+    return this.effect.giveUpAfter !== undefined && !(this.earlier && 'value' in this.earlier);
+  }
+
   next(): NextStep {
     const { host, mode } = this.#try;
     return nextStep({
@@ -123,6 +128,8 @@ export class CallStep {
   /** Defers the try at a gate, and returns the error to throw. */
   deferred(delay: number): unknown {
     const attempt = this.#try;
+    // Another try would only diverge again.
+    if (attempt.interruption?.kind === 'diverged') return attempt.interruption.error;
     if (this.effect.giveUpAfter !== undefined && wantedSince(this.earlier) === undefined && !attempt.ended) {
       attempt.receipt.write({ id: this.id, state: 'not-performed', since: attempt.host.now() });
     }

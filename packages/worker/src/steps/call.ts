@@ -75,7 +75,7 @@ class Run extends AsyncResource implements Waiter {
     super('onceward.call');
     this.#try = attempt;
     this.#step = step;
-    this.#lingers = attempt.rebuilding;
+    this.#lingers = attempt.rebuilding && !step.mayGiveUp;
     attempt.rebuilding ||= rebuilds(attempt.mode, step.effect);
     this.answer = new Promise((resolve, reject) => {
       this.#resolve = resolve;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LONGEST_WAIT, type Deferral, type Entry, type Pass } from '../gates/index.ts';
+import { isSuspect } from '../poison.ts';
 import type { Try } from '../try.ts';
 
 /** They keep their place in the window, which other partitions need. */
@@ -7,18 +8,19 @@ const MOST_LINGERING = 64;
 
 function mayLinger(attempt: Try): boolean {
   const { lingering } = attempt.host.runtime;
-  if (attempt.interruption || !attempt.host.flowing) return false;
+  // Suspects run one at a time, so one that lingered would hold up the rest.
+  if (attempt.interruption || !attempt.host.flowing || isSuspect(attempt.event)) return false;
   if (lingering.size < MOST_LINGERING) lingering.add(attempt);
   return lingering.has(attempt);
 }
 
-/** Sits a deferral out in memory. Returns false if the try has to unwind after all. */
+/** Sits a deferral out in memory, and goes on with the time that a new try would have. Returns false if it may not. */
 async function linger(attempt: Try, { delay }: Deferral): Promise<boolean> {
   const end = performance.now() + delay;
   while (mayLinger(attempt)) {
     const left = end - performance.now();
-    if (left <= 0) return true;
-    await sleep(Math.min(left, LONGEST_WAIT));
+    if (left <= 0 && attempt.restartClock()) return true;
+    await sleep(left > 0 ? Math.min(left, LONGEST_WAIT) : LONGEST_WAIT);
   }
   return false;
 }
