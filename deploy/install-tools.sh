@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the programs that test/deploy needs into DIR/bin, and skips those that are there. It starts no service.
-# Helm, Compose and Kubernetes come from conda-forge. Prometheus comes from Debian, as conda-forge has no promtool.
+# All come from conda-forge except Prometheus, which comes from Debian, as conda-forge has no promtool.
 set -eu
 
 usage() {
@@ -9,8 +9,8 @@ usage() {
   exit 2
 }
 
-packages='kubernetes-helm docker-compose'
-programs='helm docker-compose'
+packages='kubernetes-helm docker-compose redis-server'
+programs='helm docker-compose redis-server redis-cli'
 case "$#:${2:-}" in
   1:)
     packages="$packages kubernetes-server kubernetes-client etcd"
