@@ -3,7 +3,6 @@ import { expect, onTestFinished, test } from 'vitest';
 import { spawnCommand } from '../support/processes.ts';
 import { faultProxy } from '../support/proxy.ts';
 import { ownRedis, sharedRedisUrl } from '../support/redis.ts';
-import { until } from '../support/until.ts';
 import { all, appPath, shop } from './shop.ts';
 
 const append = ['append', appPath, '-'];
@@ -50,12 +49,13 @@ test('after a run is killed halfway, the next leaves every event there once and 
   const proxy = await faultProxy(sharedRedisUrl());
   onTestFinished(() => proxy.close());
 
-  // The first batch lands, its reply is lost, and nothing more gets through.
-  const lost = proxy.dropReplyTo('"amount"').then(() => proxy.cut());
+  // Earlier batches land. This one may or may not, as the lost reply can come before its transaction's end.
+  const lost = proxy.dropReplyTo(/"amount":5\d{3}/).then(() => proxy.cut());
   const first = spawnCommand(append, { ...env, REDIS_URL: proxy.url }, { input });
   await lost;
   await first.kill();
-  const landed = await until(async () => (await reader.status()).sequences[0].appended);
+  const landed = (await reader.status()).sequences[0].appended;
+  expect(landed).toBeGreaterThan(0);
   expect(landed).toBeLessThan(amounts.length);
 
   expect((await json(append, input)).duplicates).toBeGreaterThanOrEqual(landed);
