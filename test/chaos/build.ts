@@ -9,7 +9,7 @@ const root = fileURLToPath(new URL('../../', import.meta.url));
 export const MUTATIONS = {
   // The fence has layers: the token and call number in Redis, the first write of a step, and the owner's own checks.
   'no-fence': [
-    [/return \{ 'FENCED' \}/g, ''],
+    [/return 'FENCED'/g, ''],
     [/\bholds\(term\b.*\) \{$/gm, '$& return true;'],
     [/fenced\(\) \{/g, '$& return;'],
   ],

@@ -36,8 +36,12 @@ export interface FetchBudget {
   bytes: number;
 }
 
+const RECORDED: SyncOutcome = { status: 'recorded', now: undefined, fetched: undefined };
 // An owner with no room to fetch has to learn of a pause too.
-const HALT: Fetched = { chunks: [], lanes: [], receipts: new Map(), nextIn: -1, halted: true };
+const HALTED: SyncOutcome = {
+  ...RECORDED,
+  fetched: { chunks: [], lanes: [], receipts: new Map(), nextIn: -1, halted: true },
+};
 
 function parseNotice(text: string): Notice {
   const [lane = '', numbers] = text.split('\t');
@@ -80,18 +84,20 @@ export class Sync {
       return sent;
     };
     const options = { replicas: batch.claims ? replicas : 0, patience: Infinity, signal: this.#signal };
-    let reply: string[];
+    let reply: string | string[];
     do reply = await this.#lease.shard.connection.run(script, this.#keysOf(script), args, options);
-    while (reply[0] === 'OVERTAKEN');
+    while (reply === 'OVERTAKEN');
 
-    if (reply[0] === 'NOTICES' && reply.length > 1) {
+    if (reply === 'OK' || reply === 'PAUSED') {
+      this.#call++;
+      return reply === 'OK' ? RECORDED : HALTED;
+    }
+    if (typeof reply === 'string' || reply.length === 1) return { status: 'fenced' };
+    if (reply[0] === 'NOTICES') {
       this.#heard += reply.length - 1;
       return { status: 'noticed', notices: reply.slice(1).map(parseNotice) };
     }
-    if (reply[0] !== 'OK' && reply[0] !== 'PAUSED') return { status: 'fenced' };
     this.#call++;
-    if (reply[0] === 'PAUSED') return { status: 'recorded', now: undefined, fetched: HALT };
-    if (reply.length === 1) return { status: 'recorded', now: undefined, fetched: undefined };
     return { status: 'recorded', now: Number(reply[1]), fetched: this.#parse(reply) };
   }
 

@@ -3,4 +3,4 @@
 -- uses progress
 
 redis.call('HSET', C.state, 'call', position)
-return { status }
+return status

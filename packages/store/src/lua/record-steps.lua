@@ -3,4 +3,4 @@
 -- uses fenced-steps
 
 redis.call('HSET', C.state, 'call', position)
-return { status }
+return status

@@ -15,7 +15,7 @@ end
 
 if events == '0' then
   redis.call('HSET', C.state, 'call', position)
-  return { status }
+  return status
 end
 
 -- uses sync-read, sync-take
