@@ -4,6 +4,7 @@ import type { FailureRecord, LaneChange, Lease, Store, Waiter } from '@onceward/
 import type { Logger } from 'pino';
 import type { Gates } from './gates/index.ts';
 import type { Interceptor } from './interceptor.ts';
+import type { Lingering } from './lingering.ts';
 import type { Share, Slots } from './slots.ts';
 import type { Turns } from './turns.ts';
 import type { Window } from './window.ts';
@@ -17,8 +18,7 @@ export interface Runtime {
   readonly window: Window;
   readonly turns: Turns;
   readonly gates: Gates;
-  /** The tries that sit deferrals out in memory. */
-  readonly lingering: Set<object>;
+  readonly lingering: Lingering;
   readonly interceptor: Interceptor | undefined;
 }
 
@@ -29,6 +29,8 @@ export interface PendingEvent {
   readonly numberText: string;
   readonly type: string;
   readonly body: string;
+  /** Its size in the window. */
+  readonly bytes: number;
   readonly redacted: boolean;
   readonly replay: boolean;
   /** Its receipt as it was fetched. */
@@ -44,6 +46,7 @@ export interface TryHost {
   readonly lease: Lease;
   /** Whether a suspect's receipt has been signed under this lease. */
   hasSigned: boolean;
+  lingeringBytes: number;
   /** False while a handover, a pause or a replay waits for the shard's tries to end. */
   readonly flowing: boolean;
   readonly reactor: Reactor;

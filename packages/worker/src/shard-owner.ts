@@ -41,6 +41,7 @@ export class ShardOwner implements LanesHost {
   state: 'active' | 'draining' | 'closed' = 'active';
   heldEvents = 0;
   heldBytes = 0;
+  lingeringBytes = 0;
   hasSigned = false;
   readonly #leaseRuns: (now: number) => boolean;
   readonly #lanes: Lanes;

@@ -18,6 +18,8 @@ const QUICK_TRY = 25;
 const MOST_OUT_OF_TURN = 1 / 3;
 /** In milliseconds. Long tries can keep a worker busy and give no slot back. */
 const LONGEST_SAVING = 5;
+/** The part of the slots that calls may keep while they wait for a limit. */
+const MOST_KEPT = 1 / 4;
 
 /** The ready lanes of one shard. */
 export type Line = SlotTaker[];
@@ -59,6 +61,8 @@ export class Share {
  * Events that may have killed a process run one at a time, so that the next death has one suspect.
  */
 export class Slots {
+  /** Whether the last call that waited for a limit without a slot got one back too late for its turn. */
+  returnsLate = false;
   readonly #size: number;
   readonly #stats: WorkerStats;
   readonly #shares = new Map<Reactor, Share>();
@@ -67,6 +71,7 @@ export class Slots {
   readonly #returning = new Queue<SlotTaker>();
   readonly #suspects = new Queue<SlotTaker>();
   #suspectRunning = false;
+  #kept = 0;
   #filling = false;
   /** Whether a turn waits for more slots, and whether anything has happened since that was last looked at. */
   #saving: 'no' | 'quiet' | 'busy' = 'no';
@@ -97,6 +102,17 @@ export class Slots {
   reclaim(taker: SlotTaker): void {
     this.#returning.push(taker);
     this.fill();
+  }
+
+  /** Lets a call keep its slot for a short wait at a limit, if it would otherwise miss every turn that it gets. */
+  keep(): boolean {
+    const keeps = this.returnsLate && this.#waiting.length > 0 && this.#kept < this.#size * MOST_KEPT;
+    if (keeps) this.#kept++;
+    return keeps;
+  }
+
+  stopKeeping(): void {
+    this.#kept--;
   }
 
   release(share: Share): void {

@@ -50,7 +50,10 @@ export class Try {
   #handlerSettled = false;
   #openSteps = 0;
   #waitingSteps = 0;
-  /** When it gave its slot up to wait at a gate. */
+  /** The waiting steps that keep its slot. */
+  #keepingSteps = 0;
+  #holdsSlot = true;
+  /** When its clock stopped for a wait at a gate. */
   #pausedAt: number | undefined;
   #resuming: Promise<void> | undefined;
   #delivery: Delivery | undefined;
@@ -165,6 +168,7 @@ export class Try {
   stepSettled(): void {
     if (--this.#openSteps > 0) this.#pauseIfIdle();
     else if (this.#handlerSettled) this.#end();
+    else this.#resumeClock();
   }
 
   handlerSettled(): void {
@@ -172,14 +176,16 @@ export class Try {
     if (this.#openSteps === 0) this.#end();
   }
 
-  /** Waits at a gate. While all its open steps do, the try holds no slot and its clock stands still. */
-  async waitAtGate<Value>(gate: Promise<Value>): Promise<Value> {
+  /** Waits at a gate. While all its open steps do, the try's clock stands still, and it holds no slot unless one keeps it. */
+  async waitAtGate<Value>(gate: Promise<Value>, keepsSlot: boolean): Promise<Value> {
     this.#waitingSteps++;
+    if (keepsSlot) this.#keepingSteps++;
     queueMicrotask(() => this.#pauseIfIdle());
     try {
       return await gate;
     } finally {
       this.#waitingSteps--;
+      if (keepsSlot) this.#keepingSteps--;
     }
   }
 
@@ -190,13 +196,13 @@ export class Try {
     return true;
   }
 
-  /** A promise of a slot if the try has given its own up. */
+  /** Ends a wait. Returns a promise of a slot if the try has given its own up. */
   regainSlot(): Promise<void> | undefined {
-    if (this.#pausedAt === undefined) return undefined;
+    if (this.#holdsSlot) return void this.#resumeClock();
     return (this.#resuming ??= new Promise<void>((resolve) => {
       const start = (): boolean => {
-        this.#deadline += performance.now() - this.#pausedAt!;
-        this.#pausedAt = undefined;
+        this.#holdsSlot = true;
+        this.#resumeClock();
         resolve();
         return !this.ended;
       };
@@ -249,9 +255,20 @@ export class Try {
   }
 
   #pauseIfIdle(): void {
-    if (this.#pausedAt !== undefined || this.ended || this.#waitingSteps === 0) return;
-    if (this.#waitingSteps < this.#openSteps) return;
-    this.#pausedAt = performance.now();
+    if (this.ended || this.#waitingSteps === 0 || this.#waitingSteps < this.#openSteps) return;
+    this.#pausedAt ??= performance.now();
+    if (this.#keepingSteps === 0) this.#releaseSlot();
+  }
+
+  #resumeClock(): void {
+    if (this.#pausedAt === undefined) return;
+    this.#deadline += performance.now() - this.#pausedAt;
+    this.#pausedAt = undefined;
+  }
+
+  #releaseSlot(): void {
+    if (!this.#holdsSlot) return;
+    this.#holdsSlot = false;
     this.host.runtime.slots.release(this.host.share);
   }
 
@@ -263,8 +280,8 @@ export class Try {
   #end(): void {
     if (this.ended) return;
     this.ended = true;
-    if (this.rebuilding) this.host.runtime.lingering.delete(this);
+    if (this.rebuilding) this.host.runtime.lingering.leave(this);
     this.#lane.ended(this);
-    if (this.#pausedAt === undefined) this.host.runtime.slots.release(this.host.share);
+    this.#releaseSlot();
   }
 }

@@ -5,6 +5,8 @@ import type { FetchBudget, FetchedChunk } from '@onceward/store';
 export interface Holder {
   heldEvents: number;
   heldBytes: number;
+  /** The part of those whose tries sit a deferral out, which can take hours. */
+  lingeringBytes: number;
   /** How many of its events have a try under way. */
   readonly running: number;
   /** The window has room again. */
@@ -54,10 +56,11 @@ export class Window {
   }
 
   /** Whether a holder has about as much as it may. Tries can last long, so they alone never make it full. */
-  isFull({ heldEvents, heldBytes, running }: Holder): boolean {
+  isFull({ heldEvents, heldBytes, lingeringBytes, running }: Holder): boolean {
     const parts = this.#holders + 1;
     return (
-      (heldEvents > running && heldEvents + LEAST_FETCH > this.#mostEvents / parts) || heldBytes > MOST_BYTES / parts
+      (heldEvents > running && heldEvents + LEAST_FETCH > this.#mostEvents / parts) ||
+      heldBytes - lingeringBytes > MOST_BYTES / parts
     );
   }
 

@@ -22,6 +22,7 @@ import { forwarder, inboxSources } from './inbox.ts';
 import type { Interceptor } from './interceptor.ts';
 import { TICK } from './lease-clock.ts';
 import { LeaseKeeper } from './lease-keeper.ts';
+import { Lingering } from './lingering.ts';
 import { Membership } from './membership.ts';
 import { Owners } from './owners.ts';
 import type { Runtime } from './runtime.ts';
@@ -133,7 +134,7 @@ export async function launchWorker(
     slots,
     window,
     turns: new Turns(),
-    lingering: new Set(),
+    lingering: new Lingering(),
     interceptor,
   };
   const owners = new Owners(runtime);

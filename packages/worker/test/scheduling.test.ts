@@ -88,7 +88,7 @@ test('a turn that does not fit starts even if the worker never has a quiet momen
 const burstsOf = (length, events = 50_000) => [
   { lanes: Array.from({ length: events }, (_, index) => `p${Math.floor(index / length)}`) },
 ];
-const emptyShard = () => ({ heldEvents: 0, heldBytes: 0, running: 0, wake() {} });
+const emptyShard = () => ({ heldEvents: 0, heldBytes: 0, lingeringBytes: 0, running: 0, wake() {} });
 
 test('the window grows with bursts of one partition, up to its bound, and shrinks again', () => {
   const window = new Window(256, new WorkerStats());

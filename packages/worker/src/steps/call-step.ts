@@ -27,8 +27,8 @@ export class CallStep {
   readonly effect: Effect<unknown>;
   readonly input: unknown;
   readonly id: string;
-  /** What the receipt said before this try. */
-  readonly earlier: StepRecord | undefined;
+  /** What the receipt said before this try's claim. */
+  earlier: StepRecord | undefined;
   readonly #try: Try;
   readonly #encoded: Encoded;
   readonly #businessKey: string = '';
@@ -50,11 +50,6 @@ export class CallStep {
 
   get key(): string {
     return this.#businessKey || idempotencyKey(this.#try.delivery.id, this.id.slice(1));
-  }
-
-  /** Whether waiting can end in giving up, which takes a new try to decide. */
-  get mayGiveUp(): boolean {
-    return this.effect.giveUpAfter !== undefined && !(this.earlier && 'value' in this.earlier);
   }
 
   next(): NextStep {
@@ -130,10 +125,16 @@ export class CallStep {
     const attempt = this.#try;
     // Another try would only diverge again.
     if (attempt.interruption?.kind === 'diverged') return attempt.interruption.error;
-    if (this.effect.giveUpAfter !== undefined && wantedSince(this.earlier) === undefined && !attempt.ended) {
-      attempt.receipt.write({ id: this.id, state: 'not-performed', since: attempt.host.now() });
+    return attempt.defer(Math.max(0, Math.min(delay, this.beginWait())), `${this.effect.name} has to wait`);
+  }
+
+  /** Starts the time to giving up, unless that runs already, and returns what is left of it. */
+  beginWait(): number {
+    const { receipt, host, ended } = this.#try;
+    if (this.effect.giveUpAfter !== undefined && wantedSince(this.earlier) === undefined && !ended) {
+      receipt.write((this.earlier = { id: this.id, state: 'not-performed', since: host.now() }));
     }
-    return attempt.defer(Math.max(0, Math.min(delay, this.#timeToGiveUp())), `${this.effect.name} has to wait`);
+    return this.#timeToGiveUp();
   }
 
   #timeToGiveUp(): number {

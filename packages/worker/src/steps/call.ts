@@ -71,12 +71,11 @@ class Run extends AsyncResource implements Waiter {
   #startedAt = 0;
   #outcome: SettledRecord | undefined;
 
-  constructor(attempt: Try, step: CallStep) {
+  constructor(attempt: Try, step: CallStep, lingers: boolean) {
     super('onceward.call');
     this.#try = attempt;
     this.#step = step;
-    this.#lingers = attempt.rebuilding && !step.mayGiveUp;
-    attempt.rebuilding ||= rebuilds(attempt.mode, step.effect);
+    this.#lingers = lingers;
     this.answer = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
@@ -114,7 +113,8 @@ class Run extends AsyncResource implements Waiter {
     const entry = this.#askGates();
     const waits = entry instanceof Promise || (entry.kind === 'pass' ? attempt.regainSlot() : this.#lingers);
     if (!waits) return this.#claim(entry);
-    this.#after(waitForPass(attempt, entry, this.#lingers ? this.#askGates.bind(this) : undefined), this.#claim);
+    const enterAgain = this.#lingers ? this.#askGates.bind(this) : undefined;
+    this.#after(waitForPass(attempt, this.#step, entry, enterAgain), this.#claim);
   }
 
   #claim(pass: Pass | Deferral): void {
@@ -215,7 +215,9 @@ export function call(
   if (options !== undefined) checkOptions(options, 'ctx.call', ['step']);
   const step = new CallStep(attempt, effect as Effect<unknown>, input, options?.step);
   const next = step.next();
-  if (next === 'run') return new Run(attempt, step).answer;
+  const { rebuilding } = attempt;
+  attempt.rebuilding ||= rebuilds(attempt.mode, effect);
+  if (next === 'run') return new Run(attempt, step, rebuilding).answer;
   if (next === 'recorded') attempt.host.stats.duplicatesSuppressed++;
   if (next === 'recorded' && step.earlier?.state === 'completed') return Promise.resolve(outcomeOf(step.earlier));
   return attempt.track(step.withoutRunning(next));

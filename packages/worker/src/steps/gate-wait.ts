@@ -2,46 +2,60 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LONGEST_WAIT, type Deferral, type Entry, type Pass } from '../gates/index.ts';
 import { isSuspect } from '../poison.ts';
 import type { Try } from '../try.ts';
+import type { CallStep } from './call-step.ts';
 
-/** They keep their place in the window, which other partitions need. */
-const MOST_LINGERING = 64;
+const SHORTEST_SLEEP = 10;
 
-function mayLinger(attempt: Try): boolean {
-  const { lingering } = attempt.host.runtime;
+function mayLinger(attempt: Try, gate: string): boolean {
   // Suspects run one at a time, so one that lingered would hold up the rest.
   if (attempt.interruption || !attempt.host.flowing || isSuspect(attempt.event)) return false;
-  if (lingering.size < MOST_LINGERING) lingering.add(attempt);
-  return lingering.has(attempt);
+  return attempt.host.runtime.lingering.admit(attempt, gate);
 }
 
 /** Sits a deferral out in memory, and goes on with the time that a new try would have. Returns false if it may not. */
-async function linger(attempt: Try, { delay }: Deferral): Promise<boolean> {
+async function linger(attempt: Try, step: CallStep, { delay }: Deferral): Promise<boolean> {
   const end = performance.now() + delay;
-  while (mayLinger(attempt)) {
-    const left = end - performance.now();
-    if (left <= 0 && attempt.restartClock()) return true;
-    await sleep(left > 0 ? Math.min(left, LONGEST_WAIT) : LONGEST_WAIT);
+  const gate = `${step.effect.name} ${step.scope()}`;
+  let left = delay;
+  // Giving up takes a new try.
+  while (mayLinger(attempt, gate) && step.beginWait() > 0) {
+    if (left < 0 && attempt.restartClock()) return true;
+    await sleep(Math.max(SHORTEST_SLEEP, Math.min(left, LONGEST_WAIT)));
+    left = end - performance.now();
   }
   return false;
 }
 
+/** Waits for a gate's answer, and with a pass for a slot to use it in. */
+async function answerTo(attempt: Try, { effect }: CallStep, entry: Entry): Promise<Pass | Deferral> {
+  const { slots } = attempt.host.runtime;
+  const keepsSlot = entry instanceof Promise && effect.limit !== undefined && slots.keep();
+  const answer = entry instanceof Promise ? await attempt.waitAtGate(entry, keepsSlot) : entry;
+  if (keepsSlot) slots.stopKeeping();
+  if (answer.kind === 'deferral') return answer;
+  const returning = attempt.regainSlot();
+  await returning;
+  const inTime = answer.isGood(performance.now());
+  if (returning && effect.limit) slots.returnsLate = !inTime;
+  if (inTime) return answer;
+  answer.leave('unused');
+  return { kind: 'deferral', delay: 0 };
+}
+
 /**
- * Waits for a gate's answer, and with a pass for a slot to use it in. `enterAgain` is for a try that would have to
- * repeat steps if it were deferred: it might never get further, so it asks again without unwinding.
+ * Waits until a call may start or its try has to be deferred. `enterAgain` is for a try that would have to repeat
+ * steps if it were deferred: it might never get further, so it asks again without unwinding.
  */
 export async function waitForPass(
   attempt: Try,
+  step: CallStep,
   entry: Entry,
   enterAgain: (() => Entry) | undefined,
 ): Promise<Pass | Deferral> {
   for (; ; entry = enterAgain()) {
-    let answer = entry instanceof Promise ? await attempt.waitAtGate(entry) : entry;
-    if (answer.kind === 'pass') {
-      await attempt.regainSlot();
-      if (answer.isGood(performance.now())) return answer;
-      answer.leave('unused');
-      answer = { kind: 'deferral', delay: 0 };
-    }
-    if (!enterAgain || !(await attempt.waitAtGate(linger(attempt, answer)))) return answer;
+    const answer = await answerTo(attempt, step, entry);
+    if (answer.kind === 'pass' || !enterAgain) return answer;
+    if (!(await attempt.waitAtGate(linger(attempt, step, answer), false))) return answer;
+    await attempt.regainSlot();
   }
 }
