@@ -22,20 +22,22 @@ test('waiting for a limit uses no timeout', async () => {
 
 test('a call that is held up after its start was recorded waits for a new slot, and is not in doubt', async () => {
   const asked = [];
+  let askedBefore;
   const scope = (step) => (asked.push(step), '');
   const [charge, calls] = scripted(
     'charge',
     { repeats: 'never', limit: perSecond(100_000), scope, concurrency: 50 },
     () => {
       // Only calls that start in the same batch are held up, so it blocks until one has asked again.
-      if (calls.length >= 4 && asked.length === 21) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+      if (calls.length < 4 || asked.length > (askedBefore ??= asked.length)) return;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
     },
   );
   const handler = (_, ctx) => ctx.call(charge, 'first').then(() => together(charge, names(20))(_, ctx));
   const shop = await running([charge], handler, { retry: { attempts: 0 } });
   expect(await shop.deliver()).toBeUndefined();
   expect(inputsOf(calls)).toEqual(['first', ...names(20)].toSorted());
-  expect(asked.length).toBeGreaterThan(calls.length);
+  expect(asked.length).toBeGreaterThan(askedBefore);
 });
 
 test.each([
@@ -78,6 +80,24 @@ test('a handler that hangs after its call was deferred runs out of time', async 
   const shop = await running([charge], handler, { timeout: '1s' });
   await shop.client.append('order', Due, {});
   expect(await timedOut.promise).toBe('timeout');
+}, 30_000);
+
+test('a step that begins while a call waits runs out of time', async () => {
+  const release = deferred();
+  const [charge, calls] = scripted('charge', { repeats: 'harmless', concurrency: 1 }, () => release.promise);
+  const timedOut = deferred();
+  const handler = async (_, ctx) => {
+    const waiting = ctx.call(charge);
+    if (ctx.delivery.partition === 'first') return waiting;
+    await until(() => shop.worker.stats.running === 1, { interval: 1 });
+    await ctx.remember('slow', () => aborted(ctx.signal).then(() => timedOut.resolve(ctx.signal.reason.code)));
+  };
+  const shop = await running([charge], handler, { timeout: '2s' });
+  await shop.appendTo(['first']);
+  await until(() => calls.length);
+  await shop.appendTo(['second']);
+  expect(await timedOut.promise).toBe('timeout');
+  release.resolve();
 }, 30_000);
 
 test('effects that name one limit share its budget', async () => {

@@ -77,6 +77,21 @@ test('a call that follows a harmless step in a replay gives up in time', async (
   expect(errors.at(-1)).toBe('gave-up');
 });
 
+test('calls of a replay that give up at different times both do', async () => {
+  const limited = (giveUpAfter) => ({ repeats: 'harmless', limit: hourly(), giveUpAfter });
+  const [[soon], [later]] = [scripted('soon', limited(300)), scripted('later', limited(1200))];
+  let outcomes;
+  const register = (reactor, index, publish) =>
+    reactor
+      .on(Due, { effects: [publish] }, (_, ctx) => ctx.call(publish))
+      .onReplay(Due, { effects: [index, soon, later] }, async (_, ctx) => {
+        await ctx.call(index);
+        outcomes = await Promise.all([soon, later].map((effect) => ctx.call(effect).catch(({ code }) => code)));
+      });
+  expect(await replayedWith(register)).toMatchObject({ finished: 2, failed: 0 });
+  expect(outcomes).toEqual(['gave-up', 'gave-up']);
+}, 30_000);
+
 test('a replay gets through harmless steps that could give up', async () => {
   const [index, calls] = scripted('index', { repeats: 'harmless', limit: perSecond(1), giveUpAfter: '20s' }, 1);
   const billing = defineReactor('billing')
@@ -95,17 +110,19 @@ test('a replay gets through harmless steps that could give up', async () => {
 /** Replays events of `stuck`, which all wait for an hour after a harmless step. Resolves once some had to be deferred. */
 async function besideStuckReplay(other, count, data, shards) {
   const [index] = scripted('index', { repeats: 'harmless' }, 1);
-  const [publish] = scripted('publish', { repeats: 'harmless', limit: hourly() }, 1);
+  const [publish] = scripted('publish', { repeats: 'harmless', limit: hourly(), scope: String }, 1);
   const stuck = defineReactor('stuck')
     .on(Due, () => {})
-    .onReplay(Due, { effects: [index, publish] }, (_, ctx) => ctx.call(index).then(() => ctx.call(publish)));
+    .onReplay(Due, { effects: [index, publish] }, (_, ctx) =>
+      ctx.call(index).then(() => ctx.call(publish, ctx.delivery.partition)),
+    );
   const app = appOf({ shards, reactors: [stuck, other] });
   const [client, { stats }] = [await clientOf(app), await workerOf(app)];
   await appendTo(client, Due, count, data);
   await appendTo(client, Mailed, 1);
   await client.idle();
   await client.replay('stuck');
-  await until(() => stats.reactor('stuck').tries.deferred > 0, { timeout: 20_000 });
+  await until(() => stats.reactor('stuck').tries.deferred > 0);
   return { client, stats };
 }
 
@@ -123,7 +140,8 @@ test('a replay gets through its steps while more than fit in memory wait for ano
   const mail = defineReactor('mail')
     .on(Mailed, () => {})
     .onReplay(Mailed, { effects: [send] }, inTurn(send, ['a', 'b']));
-  const { client } = await besideStuckReplay(mail, 70, {}, 2);
+  const { client, stats } = await besideStuckReplay(mail, 270, {}, 2);
+  await until(() => stats.reactor('stuck').tries.deferred >= 270 - 256);
   await client.replay('mail');
   await until(() => calls.length === 2);
   expect(inputsOf(calls)).toEqual(['a', 'b']);

@@ -52,6 +52,8 @@ export class Try {
   #waitingSteps = 0;
   /** The waiting steps that keep its slot. */
   #keepingSteps = 0;
+  /** The steps that wait to get it back. */
+  #returningSteps = 0;
   #holdsSlot = true;
   /** When its clock stopped for a wait at a gate. */
   #pausedAt: number | undefined;
@@ -157,6 +159,7 @@ export class Try {
   /** Counts a step as open until it has settled or failed. */
   stepOpened(): void {
     this.#openSteps++;
+    this.#resumeClock();
   }
 
   /** Any failure of a step but a terminal error interrupts the try. */
@@ -199,9 +202,12 @@ export class Try {
   /** Ends a wait. Returns a promise of a slot if the try has given its own up. */
   regainSlot(): Promise<void> | undefined {
     if (this.#holdsSlot) return void this.#resumeClock();
+    this.#returningSteps++;
+    this.#pauseIfIdle();
     return (this.#resuming ??= new Promise<void>((resolve) => {
       const start = (): boolean => {
         this.#holdsSlot = true;
+        this.#returningSteps = 0;
         this.#resumeClock();
         resolve();
         return !this.ended;
@@ -255,7 +261,8 @@ export class Try {
   }
 
   #pauseIfIdle(): void {
-    if (this.ended || this.#waitingSteps === 0 || this.#waitingSteps < this.#openSteps) return;
+    const idleSteps = this.#waitingSteps + this.#returningSteps;
+    if (this.ended || idleSteps === 0 || idleSteps < this.#openSteps) return;
     this.#pausedAt ??= performance.now();
     if (this.#keepingSteps === 0) this.#releaseSlot();
   }

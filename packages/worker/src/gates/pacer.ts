@@ -91,6 +91,10 @@ export class Pacer {
   }
 
   #defer(now: number): Deferral {
+    return { ...this.#appoint(now), limit: this.#limit.name };
+  }
+
+  #appoint(now: number): Deferral {
     // Slots further apart than the horizon would pass between two returns, so one call comes back just for the next.
     if (this.#interval > HORIZON && this.#invitedFor < this.#bookedOutUntil && now < this.#bookedOutUntil) {
       this.#invitedFor = this.#bookedOutUntil + HORIZON;

@@ -3,6 +3,8 @@ export interface Deferral {
   readonly kind: 'deferral';
   /** In milliseconds. */
   readonly delay: number;
+  /** The name of the limit, if it was a limit that had no room. */
+  readonly limit?: string | undefined;
 }
 
 /** The longest that one gate keeps a call in memory, in milliseconds. A waiting call delays a handover. */

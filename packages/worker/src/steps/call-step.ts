@@ -85,14 +85,7 @@ export class CallStep {
   async withoutRunning(next: Exclude<NextStep, 'run'>): Promise<unknown> {
     if (next === 'recorded') return outcomeOf(this.earlier as SettledRecord);
     if (next === 'diverge') throw diverge(this.#try, this.id);
-    const { name, giveUpAfter } = this.effect;
-    const outcome =
-      next === 'give-up'
-        ? this.#settled(
-            'refused',
-            refusalOf(new TerminalError(`Gave up on ${name} after ${giveUpAfter} ms.`, { code: 'gave-up' })),
-          )
-        : await this.#reconcile(this.earlier as UnknownRecord, next);
+    const outcome = next === 'give-up' ? this.gaveUp() : await this.#reconcile(this.earlier as UnknownRecord, next);
     this.settle(outcome);
     await this.#try.host.recorded(false);
     return outcomeOf(outcome);
@@ -185,6 +178,12 @@ export class CallStep {
 
   #settled(state: SettledRecord['state'], value: string): SettledRecord {
     return { id: this.id, state, fingerprint: this.#encoded.fingerprint, value, key: this.#businessKey };
+  }
+
+  gaveUp(): SettledRecord {
+    const { name, giveUpAfter } = this.effect;
+    const error = new TerminalError(`Gave up on ${name} after ${giveUpAfter} ms.`, { code: 'gave-up' });
+    return this.#settled('refused', refusalOf(error));
   }
 
   completed(result: unknown): SettledRecord {

@@ -117,8 +117,15 @@ class Run extends AsyncResource implements Waiter {
     this.#after(waitForPass(attempt, this.#step, entry, enterAgain), this.#claim);
   }
 
-  #claim(pass: Pass | Deferral): void {
+  #giveUp(): void {
+    this.#try.checkOpen();
+    this.#outcome = this.#step.gaveUp();
+    this.#record();
+  }
+
+  #claim(pass: Pass | Deferral | 'give-up'): void {
     const attempt = this.#try;
+    if (pass === 'give-up') return this.#giveUp();
     if (pass.kind === 'deferral') throw this.#step.deferred(pass.delay);
     attempt.holdPass((this.#pass = pass));
     this.#reached = 'pass';

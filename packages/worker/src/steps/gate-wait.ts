@@ -4,8 +4,6 @@ import { isSuspect } from '../poison.ts';
 import type { Try } from '../try.ts';
 import type { CallStep } from './call-step.ts';
 
-const SHORTEST_SLEEP = 10;
-
 function mayLinger(attempt: Try, gate: string): boolean {
   // Suspects run one at a time, so one that lingered would hold up the rest.
   if (attempt.interruption || !attempt.host.flowing || isSuspect(attempt.event)) return false;
@@ -13,14 +11,13 @@ function mayLinger(attempt: Try, gate: string): boolean {
 }
 
 /** Sits a deferral out in memory, and goes on with the time that a new try would have. Returns false if it may not. */
-async function linger(attempt: Try, step: CallStep, { delay }: Deferral): Promise<boolean> {
+async function linger(attempt: Try, step: CallStep, { delay, limit }: Deferral): Promise<boolean> {
   const end = performance.now() + delay;
-  const gate = `${step.effect.name} ${step.scope()}`;
+  const gate = limit ?? `${step.effect.name} ${step.scope()}`;
   let left = delay;
-  // Giving up takes a new try.
   while (mayLinger(attempt, gate) && step.beginWait() > 0) {
     if (left < 0 && attempt.restartClock()) return true;
-    await sleep(Math.max(SHORTEST_SLEEP, Math.min(left, LONGEST_WAIT)));
+    await sleep(left < 0 ? LONGEST_WAIT : Math.min(left + 1, LONGEST_WAIT));
     left = end - performance.now();
   }
   return false;
@@ -39,23 +36,25 @@ async function answerTo(attempt: Try, { effect }: CallStep, entry: Entry): Promi
   if (returning && effect.limit) slots.returnsLate = !inTime;
   if (inTime) return answer;
   answer.leave('unused');
-  return { kind: 'deferral', delay: 0 };
+  return { kind: 'deferral', delay: 0, limit: effect.limit?.name };
 }
 
 /**
  * Waits until a call may start or its try has to be deferred. `enterAgain` is for a try that would have to repeat
- * steps if it were deferred: it might never get further, so it asks again without unwinding.
+ * steps if it were deferred: it might never get further, so it asks again, or gives up, without unwinding.
  */
 export async function waitForPass(
   attempt: Try,
   step: CallStep,
   entry: Entry,
   enterAgain: (() => Entry) | undefined,
-): Promise<Pass | Deferral> {
+): Promise<Pass | Deferral | 'give-up'> {
   for (; ; entry = enterAgain()) {
     const answer = await answerTo(attempt, step, entry);
     if (answer.kind === 'pass' || !enterAgain) return answer;
-    if (!(await attempt.waitAtGate(linger(attempt, step, answer), false))) return answer;
+    const asksAgain = await attempt.waitAtGate(linger(attempt, step, answer), false);
+    if (!asksAgain && (attempt.interruption || step.beginWait() > 0)) return answer;
     await attempt.regainSlot();
+    if (!asksAgain) return 'give-up';
   }
 }
