@@ -40,8 +40,10 @@ function joinWords(words: string[]): string {
   return words.push('') === 1 ? '' : words.join('\0');
 }
 
-/** Something that waits for a batch. It is told one thing, once. */
+/** Something that waits for a batch. It is told one outcome, once. */
 export interface Waiter {
+  /** The batch is on its way, so work done now delays nothing. It must not throw. */
+  sent?(): void;
   recorded(): void;
   fail(error: unknown): void;
 }

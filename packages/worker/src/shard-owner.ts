@@ -202,7 +202,9 @@ export class ShardOwner implements LanesHost {
     let fetched: Fetched | undefined;
     if (this.heldEvents > this.running && this.share.lastTry < PACED_BY_REDIS) turns.vigil.begin();
     try {
-      fetched = await this.#record(batch, budget, acknowledging);
+      const recording = this.#record(batch, budget, acknowledging);
+      for (const waiter of batch.waiters) waiter.sent?.();
+      fetched = await recording;
       recorded = true;
       for (const lanes of acknowledging) this.#lanes.acknowledged(lanes);
       if (fetched) this.#receive(fetched);

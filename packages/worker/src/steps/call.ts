@@ -69,6 +69,7 @@ class Run extends AsyncResource implements Waiter {
   #reached: 'gates' | 'pass' | 'claim' | 'effect' = 'gates';
   #pass!: Pass;
   #startedAt = 0;
+  #context: RunContext | undefined;
   #outcome: SettledRecord | undefined;
 
   constructor(attempt: Try, step: CallStep, lingers: boolean) {
@@ -82,6 +83,15 @@ class Run extends AsyncResource implements Waiter {
     });
     attempt.stepOpened();
     this.#cross('before-claim', this.#enter);
+  }
+
+  /** Hashes the key while Redis records the start. */
+  sent(): void {
+    try {
+      this.#runContext();
+    } catch {
+      // It is made again before the run, where an error fails only this try.
+    }
   }
 
   /** Redis has the start, or later the outcome. */
@@ -102,6 +112,10 @@ class Run extends AsyncResource implements Waiter {
     if (this.#reached === 'pass' || this.#reached === 'claim') this.#try.leavePass(this.#pass, 'unused');
     if (this.#reached === 'claim') this.#step.withdrawClaim();
     this.#reached = 'gates';
+  }
+
+  #runContext(): RunContext {
+    return (this.#context ??= new RunContext(this.#try, this.#step.key));
   }
 
   #askGates(): Entry {
@@ -148,7 +162,7 @@ class Run extends AsyncResource implements Waiter {
     this.#reached = 'effect';
     let result: unknown;
     try {
-      const context = new RunContext(attempt, this.#step.key);
+      const context = this.#runContext();
       result = interceptor ? interceptor.run(effect, input, context) : effect.run(input, context);
       if (isThenable(result)) return this.#after(result, this.#returned, this.#threw);
     } catch (error) {
