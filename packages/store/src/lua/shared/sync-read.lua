@@ -2,23 +2,16 @@
 
 local CHUNKS_PER_READ = 512
 
--- Neighbouring chunks often have the same line of types, which is then split once.
-local type_line, types_in_line
-local function types_in(line)
-  if line ~= type_line then type_line, types_in_line = line, split(line, '\t') end
-  return types_in_line
-end
-
 -- Moves the events of parked lanes from a chunk to the backlog. Returns the chunk's new mask of settled events.
 local function divert(C, base, chunk, mask, replay, state)
   local first, second, third = chunk_header(chunk)
   local lanes = split(string.sub(chunk, first + 1, second - 1), '\t')
   local parked, types, members = redis.call('HMGET', C.parked, unpack(lanes)), nil, {}
   for index, lane in ipairs(lanes) do
-    local flag = parked[index] and bit.lshift(1, index - 1)
-    if flag and bit.band(mask, flag) == 0 then
+    local flag = bit.lshift(1, index - 1)
+    if parked[index] and bit.band(mask, flag) == 0 then
       mask = bit.bor(mask, flag)
-      types = types or types_in(string.sub(chunk, second + 1, third - 1))
+      types = types or split(string.sub(chunk, second + 1, third - 1), '\t')
       local number = base + index - 1
       -- A replay repeats only what was finished, which is what comes before the lane's live backlog.
       if state.handles(types[index]) and not (replay and number >= (first_waiting(C.backlog, lane) or math.huge)) then
@@ -55,7 +48,7 @@ local function hand_out(C, base, size, state, budget, receipts, chunks)
   if state.anyParked then mask = divert(C, base, chunk, mask, replay, state) end
   budget.events, budget.bytes = budget.events - size, budget.bytes - #chunk
   if mask == bit.lshift(1, size) - 1 then return acknowledge({ name }) end
-  if mask ~= stored then redis.call('HSET', C.masks, name, text(mask)) end
+  if mask ~= stored then redis.call('HSET', C.masks, name, mask) end
   if known then
     local numbers = {}
     for index = 0, size - 1 do
