@@ -1,6 +1,10 @@
 import type { Append, AppendOutcome } from './appender.ts';
 import { CHUNK, CHUNK_SIZE } from './format.ts';
 
+function listOf(name: string, items: readonly (string | number)[]): string {
+  return [name, items.length, ...items, ''].join('\0');
+}
+
 /** A batch as `append.lua` takes it. */
 export function packAppends(batch: readonly Append[]): { lists: string; conditions: string; bodies: string[] } {
   const lanes: string[] = [];
@@ -26,7 +30,7 @@ export function packAppends(batch: readonly Append[]): { lists: string; conditio
     bodies.push(lines.join('\n'));
     [types, lines, characters] = [[], [], 0];
   }
-  const lists = [lanes.length, ...lanes, sizes.length, ...sizes, typeLines.length, ...typeLines, ''].join('\0');
+  const lists = listOf('lanes', lanes) + listOf('sizes', sizes) + listOf('types', typeLines);
   return { lists, conditions: conditions.join('\n'), bodies };
 }
 

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, OncewardError } from '@onceward/core';
-import { Cluster, Command, type Redis } from 'ioredis';
+import { Cluster, type Command, type Redis } from 'ioredis';
 import { BundleError, Bundler } from './bundler.ts';
-import { addressOf, connectClient, createClient, unbuffered, type Endpoint } from './redis-client.ts';
+import { PreparedScript } from './prepared-script.ts';
+import { addressOf, connectClient, createClient, UNBUFFERED, type Endpoint } from './redis-client.ts';
 import { sendWrite } from './replication.ts';
 import type { Script } from './script.ts';
-import { youngList } from './young-list.ts';
+import { watchSilence } from './silence.ts';
 
 /** How one script is run. */
 export interface RunOptions {
@@ -21,7 +22,6 @@ export interface RunOptions {
 /** A script's arguments, or a function of the send's number for a script that tells its sends apart. */
 export type Arguments = (string | number)[] | ((send: number) => (string | number)[]);
 
-const AS_TEXT = { replyEncoding: 'utf8' } as const;
 const PATIENCE = 15_000;
 const REFRESH_INTERVAL = 200;
 const PASSING = /^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MOVED|ASK|MASTERDOWN|NOREPLICAS|READONLY|UNBLOCKED|MISCONF)\b/;
@@ -35,6 +35,7 @@ const DEMOTED = /^(READONLY|UNBLOCKED)\b|WAIT cannot be used with replica/;
 export class Connection {
   readonly endpoint: Endpoint;
   readonly redis: Redis | Cluster;
+  readonly #watch: NodeJS.Timeout;
   #bundler: Bundler | undefined;
   #closed = false;
   #refreshedAt = -Infinity;
@@ -44,29 +45,42 @@ export class Connection {
     this.redis = createClient(
       endpoint,
       {
-        ...unbuffered(silence),
+        ...UNBUFFERED,
         // A demoted primary keeps the connection open; only a new one finds its successor.
         reconnectOnError: (error) => DEMOTED.test(error.message),
       },
       { retryDelayOnFailover: 0, retryDelayOnClusterDown: 0, maxRedirections: 4 },
     );
+    this.#watch = watchSilence(() => this.#nodes('all'), silence);
   }
 
   /** Connects. A reply that stays away for `silence` milliseconds replaces the socket. */
   static async open(endpoint: Endpoint, silence: number = 5000): Promise<Connection> {
     const connection = new Connection(endpoint, silence);
-    await connectClient(connection.redis, endpoint.target);
+    await connectClient(connection.redis, endpoint.target).catch((error: unknown) => {
+      connection.close();
+      throw error;
+    });
     return connection;
   }
 
   /** Runs a script, sending it again until Redis answers or patience runs out. */
-  async run<Reply>(script: Script, keys: string[], args: Arguments, options: RunOptions = {}): Promise<Reply> {
+  run<Reply>(script: Script, keys: string[], args: Arguments, options?: RunOptions): Promise<Reply> {
+    return this.runPrepared(this.prepare(script, keys), args, options);
+  }
+
+  prepare(script: Script, keys: string[]): PreparedScript {
+    const { keyPrefix } = this.redis.options;
+    return new PreparedScript(script, keyPrefix ? keys.map((key) => keyPrefix + key) : keys);
+  }
+
+  async runPrepared<Reply>(script: PreparedScript, args: Arguments, options: RunOptions = {}): Promise<Reply> {
     let giveUpAt: number | undefined;
     let withSource = false;
     for (let send = 1; ; send++) {
       if (this.#closed || options.signal?.aborted) throw new OncewardError('closed', 'The Redis connection is closed.');
       const sent = typeof args === 'function' ? args(send) : args;
-      const command = this.#commandFor(script, withSource, keys, sent);
+      const command = script.command(sent, withSource);
       const bundler = options.bundled && send === 1 ? this.#bundler : undefined;
       try {
         if (bundler) return (await bundler.send(command, options.replicas ?? 0)) as Reply;
@@ -91,24 +105,17 @@ export class Connection {
 
   /** The primaries behind this connection. */
   primaries(): Redis[] {
-    return this.redis instanceof Cluster ? this.redis.nodes('master') : [this.redis];
+    return this.#nodes('master');
   }
 
   close(): void {
     this.#closed = true;
+    clearInterval(this.#watch);
     this.redis.disconnect();
   }
 
-  // Arguments given to ioredis itself are flattened, checked and copied, which costs as much as sending them.
-  #commandFor(script: Script, withSource: boolean, keys: string[], args: (string | number)[]): Command {
-    const { keyPrefix } = this.redis.options;
-    const all = youngList<string>();
-    all.push(withSource ? script.source : script.sha, String(keys.length));
-    for (const key of keys) all.push(keyPrefix ? keyPrefix + key : key);
-    for (const arg of args) all.push(String(arg));
-    const command = new Command(withSource ? 'eval' : 'evalsha', [], AS_TEXT);
-    command.args = all;
-    return command;
+  #nodes(role: 'all' | 'master'): Redis[] {
+    return this.redis instanceof Cluster ? this.redis.nodes(role) : [this.redis];
   }
 
   #primaryOf(command: Command): Redis {

@@ -1,3 +1,4 @@
+import { OncewardError } from '@onceward/core';
 import { decodeFailure, REDACTED, type FailureRecord } from './format.ts';
 
 const LAST_DIGITS = Array.from({ length: 100 }, (_, number) => String(number).padStart(2, '0'));
@@ -57,11 +58,11 @@ export interface FetchedChunk {
   events: EventRun;
 }
 
-/** The front of a parked lane's backlog. Each event is a run of its own. */
+/** The front of a parked lane's backlog. */
 export interface FetchedLane {
   lane: string;
   failure: FailureRecord | undefined;
-  events: EventRun[];
+  runs: EventRun[];
 }
 
 /** A copy of a piece of what was fetched, to keep for longer. The piece itself would keep all the rest in memory. */
@@ -72,6 +73,13 @@ export function detached(piece: string): string {
 /** Where the line after the one at `from` starts, or would. */
 function nextLine(text: string, from: number): number {
   return text.indexOf('\n', from) + 1 || text.length + 1;
+}
+
+/** Where each of `count` lines starts, and where one more would. */
+function lineStarts(text: string, from: number, count: number): number[] {
+  const starts = [from];
+  for (let index = 0; index < count; index++) starts.push(nextLine(text, starts[index]!));
+  return starts;
 }
 
 /** Reads chunks. Neighbours often have the same line of types, and then share one list. */
@@ -92,24 +100,26 @@ export class ChunkReader {
       this.#typeLine = detached(typeLine);
       this.#types = this.#typeLine.split('\t');
     }
-    const starts = [nextLine(text, previousAt)];
-    for (let index = 0; index < lanes.length; index++) starts.push(nextLine(text, starts[index]!));
+    const starts = lineStarts(text, nextLine(text, previousAt), lanes.length);
     const events = new EventRun(base, head[space + 1] === 'r', this.#types, text, starts);
     return { base, mask: Number(head.slice(space + 3)) | 0, lanes, events };
   }
 }
 
-/** Reads a lane, its record, and for each event a line of "number observation type" and one with its body. */
+/** Reads a lane, its record, and for each run of events a line of "first observation types" and one for each body. */
 export function readLane(text: string): FetchedLane {
-  const [lane = '', record = '', ...lines] = text.split('\n');
-  const events: EventRun[] = [];
-  for (let index = 0; index < lines.length; index += 2) {
-    const head = lines[index]!;
-    const body = lines[index + 1]!;
-    const tab = head.indexOf('\t');
-    events.push(
-      new EventRun(head.slice(0, tab), head[tab + 1] === 'r', [head.slice(tab + 3)], body, [0, body.length + 1]),
-    );
+  const recordAt = nextLine(text, 0);
+  const runsAt = nextLine(text, recordAt);
+  const runs: EventRun[] = [];
+  for (let at = runsAt; at < text.length;) {
+    const bodiesAt = nextLine(text, at);
+    const [first = '', observation, ...types] = text.slice(at, bodiesAt - 1).split('\t');
+    const starts = lineStarts(text, bodiesAt, types.length);
+    const run = new EventRun(first, observation === 'r', types, text, starts);
+    const missing = types.findIndex((_, index) => run.sizeAt(index) <= 0);
+    if (missing >= 0) throw new OncewardError('not-found', `The body of event ${run.numberAt(missing)} is missing.`);
+    runs.push(run);
+    at = starts.at(-1)!;
   }
-  return { lane, failure: decodeFailure(record), events };
+  return { lane: text.slice(0, recordAt - 1), failure: decodeFailure(text.slice(recordAt, runsAt - 1)), runs };
 }

@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis';
-import { connectClient, createNodeClient, unbuffered, type Endpoint } from './redis-client.ts';
+import { connectClient, createNodeClient, UNBUFFERED, type Endpoint } from './redis-client.ts';
 import { storePrefix } from './shard.ts';
 
 /** A shard has new events or, with `changed`, a released lease or an operator's request. */
@@ -68,7 +68,7 @@ export class Notifications {
   // A Cluster carries every message to every node, so any one will do.
   async #subscribeOnce(): Promise<void> {
     if (!this.#redis || this.#redis.status === 'end') {
-      this.#redis = createNodeClient(this.#endpoint, { ...unbuffered(SILENCE), retryStrategy: null });
+      this.#redis = createNodeClient(this.#endpoint, { ...UNBUFFERED, socketTimeout: SILENCE, retryStrategy: null });
       this.#redis.on('message', (_: string, message: string) => {
         for (const listener of this.#listeners) listener(message);
       });

@@ -35,16 +35,13 @@ export function readTarget(given: RedisTarget | undefined): RedisTarget {
   throw new InvalidInputError(`redis must be a URL or ioredis options, not a client. Got ${describe(target)}.`);
 }
 
-/** Options under which a command fails when its socket does, or when no reply comes for `silence` milliseconds. */
-export function unbuffered(silence: number): RedisOptions {
-  return {
-    enableOfflineQueue: false,
-    autoResendUnfulfilledCommands: false,
-    maxRetriesPerRequest: 0,
-    socketTimeout: silence,
-    disconnectTimeout: 100,
-  };
-}
+/** Options under which a command fails when its socket does. */
+export const UNBUFFERED: RedisOptions = {
+  enableOfflineQueue: false,
+  autoResendUnfulfilledCommands: false,
+  maxRetriesPerRequest: 0,
+  disconnectTimeout: 100,
+};
 
 function createSingle(target: RedisTarget, options: RedisOptions): Redis {
   const all = { lazyConnect: true, connectTimeout: CONNECT_TIMEOUT, retryStrategy: reconnectDelay, ...options };

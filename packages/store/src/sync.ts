@@ -1,5 +1,6 @@
 import { ChunkReader, readLane, type FetchedChunk, type FetchedLane } from './fetched.ts';
 import type { Lease } from './leases.ts';
+import type { PreparedScript } from './prepared-script.ts';
 import { parseReceipts } from './receipt.ts';
 import { keysFor, type Script } from './script.ts';
 import { scripts } from './scripts.ts';
@@ -53,11 +54,12 @@ export class Sync {
   /** The types registered for the reactor, as of the last fetch. */
   types: ReadonlySet<string> = new Set();
   readonly #lease: Lease;
-  readonly #keys = new Map<Script, string[]>();
+  readonly #prepared = new Map<Script, PreparedScript>();
   readonly #signal: AbortSignal;
   readonly #chunks = new ChunkReader();
-  #call = 1;
-  #sends = 0;
+  /** The number of the latest send, and of the one that Redis recorded last. A new lease starts both at 1. */
+  #send = 1;
+  #recorded = 1;
   #heard: number;
   #revision = '0';
 
@@ -69,7 +71,8 @@ export class Sync {
 
   async exchange(batch: WriteBatch, budget: FetchBudget, replicas: number): Promise<SyncOutcome> {
     const sent = youngList<string>();
-    sent.push(this.#lease.token, '', String(this.#heard), batch.packSteps());
+    sent.push('');
+    const steps = batch.packSteps();
     const progress = batch.packProgress();
     let script = scripts.recordSteps;
     if (budget.events > 0 || batch.laneChanges.length > 0) {
@@ -80,16 +83,16 @@ export class Sync {
       sent.push(progress);
     }
     const args = (): string[] => {
-      sent[1] = `${this.#call} ${++this.#sends}`;
+      sent[0] = `${this.#lease.token}\0${this.#recorded}\0${++this.#send}\0${this.#heard}\0${steps}`;
       return sent;
     };
     const options = { replicas: batch.claims ? replicas : 0, patience: Infinity, signal: this.#signal };
     let reply: string | string[];
-    do reply = await this.#lease.shard.connection.run(script, this.#keysOf(script), args, options);
+    do reply = await this.#lease.shard.connection.runPrepared(this.#prepare(script), args, options);
     while (reply === 'OVERTAKEN');
 
     if (reply === 'OK' || reply === 'PAUSED') {
-      this.#call++;
+      this.#recorded = this.#send;
       return reply === 'OK' ? RECORDED : HALTED;
     }
     if (typeof reply === 'string' || reply.length === 1) return { status: 'fenced' };
@@ -97,14 +100,17 @@ export class Sync {
       this.#heard += reply.length - 1;
       return { status: 'noticed', notices: reply.slice(1).map(parseNotice) };
     }
-    this.#call++;
+    this.#recorded = this.#send;
     return { status: 'recorded', now: Number(reply[1]), fetched: this.#parse(reply) };
   }
 
-  #keysOf(script: Script): string[] {
-    let keys = this.#keys.get(script);
-    if (!keys) this.#keys.set(script, (keys = keysFor(script, this.#lease.shard.prefix, [this.#lease.reactor])));
-    return keys;
+  #prepare(script: Script): PreparedScript {
+    let prepared = this.#prepared.get(script);
+    if (prepared) return prepared;
+    const { shard, reactor } = this.#lease;
+    prepared = shard.connection.prepare(script, keysFor(script, shard.prefix, [reactor]));
+    this.#prepared.set(script, prepared);
+    return prepared;
   }
 
   #parse(reply: string[]): Fetched {

@@ -28,7 +28,7 @@ const PAGE = 4000;
 const BACKLOG_CHANGES = ['add', 'add-replay', 'finish', 'finish-replay'] as const;
 type BacklogChange = (typeof BACKLOG_CHANGES)[number];
 
-/** Adds a list as Lua's `named_lists` takes it, once the words are joined. No name or JSON holds a zero byte. */
+/** Adds a list as Lua's `next_list` takes it, once the words are joined. No name or JSON holds a zero byte. */
 function addList(words: string[], name: string, items: readonly string[]): void {
   for (let index = 0; index < items.length; index++) {
     if (index % PAGE === 0) words.push(name, String(Math.min(PAGE, items.length - index)));

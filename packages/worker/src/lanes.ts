@@ -168,13 +168,15 @@ export class Lanes implements LaneRunner {
     }
   }
 
-  #receiveBacklog({ lane: name, failure, events }: FetchedLane, receipts: Fetched['receipts']): void {
+  #receiveBacklog({ lane: name, failure, runs }: FetchedLane, receipts: Fetched['receipts']): void {
     const lane = this.#table.open(name);
     lane.parked = true;
-    for (const run of events) {
-      const event = new HeldEvent(run, 0, undefined);
-      if (failure?.sequenceNumber === event.sequenceNumber) event.failure = failure;
-      this.#hold(name, event, receipts);
+    for (const run of runs) {
+      for (let index = 0; index < run.types.length; index++) {
+        const event = new HeldEvent(run, index, undefined);
+        if (failure?.sequenceNumber === event.sequenceNumber) event.failure = failure;
+        this.#hold(name, event, receipts);
+      }
     }
     if (lane.length === 0) this.#spill(lane);
   }

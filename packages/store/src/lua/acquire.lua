@@ -16,6 +16,6 @@ end
 local now = text(shard_millis())
 for _, lane in ipairs(redis.call('ZRANGE', C.due, '-inf', 0, 'BYSCORE')) do redis.call('ZADD', C.due, now, lane) end
 local crashed_at = state[1] and state[3] or '0'
-redis.call('HSET', C.state, 'token', ARGV[2], 'owner', ARGV[1], 'call', '0 0', 'seen', 0, 'seenBefore', 0,
+redis.call('HSET', C.state, 'token', ARGV[2], 'owner', ARGV[1], 'send', 1, 'seen', 0, 'seenBefore', 0,
   'recovering', state[3], 'crashedAt', crashed_at)
 return { state[4], crashed_at }

@@ -23,10 +23,9 @@ end
 
 local micros = shard_micros()
 local now = math.floor(micros / 1000)
-local lanes, at = read_list(ARGV[3], 1)
 local packed, runs, others = { bodies = { unpack(ARGV, 6) } }, '', ''
-packed.sizes, at = read_list(ARGV[3], at)
-packed.types = read_list(ARGV[3], at)
+for _, name, items in next_list, ARGV[3], 1 do packed[name] = items end
+local lanes = packed.lanes
 
 if ARGV[4] ~= '' then
 -- uses conditions

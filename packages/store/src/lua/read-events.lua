@@ -6,7 +6,7 @@
 local events, bytes = {}, 0
 for index, number in ipairs(split(ARGV[2], ' ')) do
   if bytes > 2097152 then break end
-  local type, body = read_body(tonumber(number))
+  local type, body = read_bodies(tonumber(number), tonumber(number))
   events[index] = read_event(tonumber(number)) == ARGV[1] and type .. '\t' .. body or ''
   bytes = bytes + #events[index]
 end

@@ -3,18 +3,20 @@
 -- ARGV, after those of the progress: "revision events bytes"; lane changes.
 -- uses progress, lane-changes, shard-time
 
-local revision, events, bytes = string.match(ARGV[6], '^(%d+) (%d+) (%d+)')
+local revision, events, bytes = string.match(ARGV[3], '^(%d+) (%d+) (%d+)')
 local now = shard_millis()
+-- The score in `due` of the lanes that this call hands out.
+local mark = '-' .. previous
 if repeated then
-  for _, lane in ipairs(redis.call('ZRANGE', C.due, '-' .. call, '-' .. call, 'BYSCORE')) do
+  for _, lane in ipairs(redis.call('ZRANGE', C.due, mark, mark, 'BYSCORE')) do
     redis.call('ZADD', C.due, text(now), lane)
   end
-elseif ARGV[7] ~= '' then
-  for _, lane_change in ipairs(split(ARGV[7], '\n')) do apply_lane_change(C, lane_change, now) end
+elseif ARGV[4] ~= '' then
+  for _, lane_change in ipairs(split(ARGV[4], '\n')) do apply_lane_change(C, lane_change, now) end
 end
 
 if events == '0' then
-  redis.call('HSET', C.state, 'call', position)
+  redis.call('HSET', C.state, 'send', send)
   return status
 end
 
@@ -24,7 +26,7 @@ local stored = redis.call('HMGET', C.state, 'cursor', 'high', 'start', 'recoveri
   'replayEnd', 'replayRequest', 'paused', 'revision', 'seenBefore', 'seen', 'name')
 local state = {
   name = stored[13],
-  call = tonumber(call),
+  mark = mark,
   cursor = tonumber(stored[1]),
   high = tonumber(stored[2]),
   start = tonumber(stored[3]),
@@ -38,10 +40,13 @@ local state = {
 }
 state.seenBefore = state.seen
 
-local types
+local handled
 function state.handles(type)
-  types = types or ' ' .. redis.call('HGET', C.state, 'types') .. ' '
-  return types == ' * ' or string.find(types, ' ' .. type .. ' ', 1, true) or string.find(types, ' ' .. type .. ':', 1, true)
+  if not handled then
+    handled = {}
+    for name in string.gmatch(redis.call('HGET', C.state, 'types'), '([^ :]+)%S*') do handled[name] = true end
+  end
+  return handled[type] or handled['*']
 end
 
 local budget = { events = tonumber(events), bytes = tonumber(bytes) }
@@ -55,7 +60,7 @@ if not paused then read_pending(C, state, budget, receipts, chunks) end
 if not halted then read_new(C, state, budget, receipts, chunks) end
 
 if high == 0 and state.high > 0 then redis.call('HSET', K.meta, 'consumed', 1) end
-redis.call('HSET', C.state, 'call', position, 'cursor', text(state.cursor), 'seen', text(state.seen),
+redis.call('HSET', C.state, 'send', send, 'cursor', text(state.cursor), 'seen', text(state.seen),
   'seenBefore', text(state.seenBefore), 'high', text(state.high))
 
 local next_in = -1

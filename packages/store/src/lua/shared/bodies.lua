@@ -20,21 +20,22 @@ local function open_chunk(base)
   return cache[base]
 end
 
-local function item_of(chunk, starts, separator, index)
-  local find, stop = string.find, starts.stop
-  for known = #starts, index + 1 do
+-- Returns the item at `index` or, with their separators, those from there through `last`.
+local function item_of(chunk, starts, separator, index, last)
+  local find, stop, last = string.find, starts.stop, last or index
+  for known = #starts, last + 1 do
     if starts[known] > stop then return nil end
     local at = find(chunk, separator, starts[known], true)
     starts[known + 1] = (at and at < stop and at or stop) + 1
   end
-  return string.sub(chunk, starts[index + 1], starts[index + 2] - 2)
+  return string.sub(chunk, starts[index + 1], starts[last + 2] - 2)
 end
 
--- Returns an event's type and body; or nothing if its chunk is not stored.
-local function read_body(number)
-  local chunk, index = open_chunk(base_of(number)), number % CHUNK
+-- Returns the types and the bodies of neighbours in one chunk; or nothing if that is not stored.
+local function read_bodies(first, last)
+  local chunk, from, to = open_chunk(base_of(first)), first % CHUNK, last % CHUNK
   if not chunk then return nil end
-  return item_of(chunk.text, chunk.types, '\t', index), item_of(chunk.text, chunk.bodies, '\n', index)
+  return item_of(chunk.text, chunk.types, '\t', from, to), item_of(chunk.text, chunk.bodies, '\n', from, to)
 end
 
 -- Returns an event's lane, type and predecessor; or nothing if it is not stored.

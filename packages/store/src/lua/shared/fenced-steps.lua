@@ -1,27 +1,27 @@
 -- Checks an owner's call against the fence, and records its steps. It returns from the script unless they are recorded,
--- now or by an earlier send. The script then has to store `position` in the reactor's state, under "call".
--- ARGV: token; "call send"; notices heard; lists of new fields, then of fields and steps, each after its kind.
+-- now or by an earlier send. The script then has to store `send` in the reactor's state, under "send".
+-- ARGV[1], each part ended by a zero byte: the token; the number of the send that ended the previous call; this send's;
+-- the notices heard; lists of new fields, then of fields and steps.
 -- uses list
 
 local C = reactor(1)
-local position, heard = ARGV[2], ARGV[3]
-local fence = redis.call('HMGET', C.state, 'token', 'call', 'notices', 'heard', 'paused')
-if fence[1] ~= ARGV[1] then return 'FENCED' end
+local token, previous, send, heard, lists_at = struct.unpack('ssss', ARGV[1])
+local fence = redis.call('HMGET', C.state, 'token', 'send', 'notices', 'heard', 'paused')
+if fence[1] ~= token then return 'FENCED' end
 
-local call, send = string.match(position, '^(%d+) (%d+)')
-local last_call, last_send = string.match(fence[2], '^(%d+) (%d+)')
-local repeated = call == last_call
--- A copy that arrives after a later send must not fetch: nobody is listening for its reply.
-if repeated and tonumber(send) <= tonumber(last_send) then return 'OVERTAKEN' end
-if not repeated and tonumber(call) ~= last_call + 1 then return 'FENCED' end
-
-if not repeated then
+local repeated = fence[2] ~= previous
+if repeated then
+  -- Redis has rolled back.
+  if tonumber(fence[2]) < tonumber(previous) then return 'FENCED' end
+  -- A copy that arrives after a later send must not fetch: nobody is listening for its reply.
+  if tonumber(send) <= tonumber(fence[2]) then return 'OVERTAKEN' end
+else
   if heard ~= fence[3] then
     local from = heard - fence[4]
     if from < 0 then return 'FENCED' end
     return { 'NOTICES', unpack(redis.call('LRANGE', C.notices, from, from + 999)) }
   end
-  for kind, items in named_lists(ARGV[4]) do
+  for _, kind, items in next_list, ARGV[1], lists_at do
     if kind == 'steps' then
       redis.call('HSET', C.receipts, unpack(items))
     else

@@ -1,19 +1,8 @@
--- Reads a count and that many items, each ended by a zero byte, and returns them and where the list ends.
--- One call into C cuts them all, which `split` cannot match.
-local function read_list(packed, from)
-  local count, at = struct.unpack('s', packed, from)
+-- Reads a name, a count and that many items, each ended by a zero byte. One call into C cuts the items, which `split`
+-- cannot match. It returns where the list ends first, so that `for _, name, items in next_list, packed, 1` reads them all.
+local function next_list(packed, from)
+  if from > #packed then return nil end
+  local name, count, at = struct.unpack('ss', packed, from)
   local items = { struct.unpack(string.rep('s', count), packed, at) }
-  return items, table.remove(items)
-end
-
--- Iterates over lists that each follow their name.
-local function named_lists(packed)
-  local at = 1
-  return function()
-    if at > #packed then return nil end
-    local name, items
-    name, at = struct.unpack('s', packed, at)
-    items, at = read_list(packed, at)
-    return name, items
-  end
+  return table.remove(items), name, items
 end

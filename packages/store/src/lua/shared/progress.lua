@@ -1,4 +1,4 @@
--- Records which events an owner has finished or moved to a backlog. ARGV, after those of the steps: named lists.
+-- Records which events an owner has finished or moved to a backlog. ARGV[2]: named lists.
 -- uses fenced-steps, list
 
 local function acknowledge(bases)
@@ -6,7 +6,7 @@ local function acknowledge(bases)
   redis.call('HDEL', C.masks, unpack(bases))
 end
 
-for kind, items in named_lists(repeated and '' or ARGV[5]) do
+for _, kind, items in next_list, repeated and '' or ARGV[2], 1 do
   if kind == 'count' then
     redis.call('HINCRBY', C.state, unpack(items))
   elseif kind == 'masks' then

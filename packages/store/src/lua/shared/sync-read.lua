@@ -2,21 +2,23 @@
 
 local CHUNKS_PER_READ = 512
 
+local function is_settled(mask, index)
+  return bit.band(mask, bit.lshift(1, index)) ~= 0
+end
+
 -- Moves the events of parked lanes from a chunk to the backlog. Returns the chunk's new mask of settled events.
 local function divert(C, base, chunk, mask, replay, state)
   local first, second, third = chunk_header(chunk)
   local lanes = split(string.sub(chunk, first + 1, second - 1), '\t')
   local parked, types, members = redis.call('HMGET', C.parked, unpack(lanes)), nil, {}
   for index, lane in ipairs(lanes) do
-    local flag = bit.lshift(1, index - 1)
-    if parked[index] and bit.band(mask, flag) == 0 then
-      mask = bit.bor(mask, flag)
+    if parked[index] and not is_settled(mask, index - 1) then
+      mask = mask + 2 ^ (index - 1)
       types = types or split(string.sub(chunk, second + 1, third - 1), '\t')
       local number = base + index - 1
       -- A replay repeats only what was finished, which is what comes before the lane's live backlog.
       if state.handles(types[index]) and not (replay and number >= (first_waiting(C.backlog, lane) or math.huge)) then
-        members[#members + 1] = '0'
-        members[#members + 1] = lane .. '\t' .. text(number)
+        append(members, '0', lane .. '\t' .. text(number))
       end
     end
   end
@@ -48,15 +50,15 @@ local function hand_out(C, base, size, state, budget, receipts, chunks)
   if state.anyParked then mask = divert(C, base, chunk, mask, replay, state) end
   budget.events, budget.bytes = budget.events - size, budget.bytes - #chunk
   if mask == bit.lshift(1, size) - 1 then return acknowledge({ name }) end
-  if mask ~= stored then redis.call('HSET', C.masks, name, mask) end
+  if mask ~= stored then redis.call('HSET', C.masks, name, text(mask)) end
   if known then
     local numbers = {}
     for index = 0, size - 1 do
-      if bit.band(mask, bit.lshift(1, index)) == 0 then numbers[#numbers + 1] = text(base + index) end
+      if not is_settled(mask, index) then numbers[#numbers + 1] = text(base + index) end
     end
     budget.bytes = budget.bytes - read_receipts(C, numbers, receipts)
   end
-  chunks[#chunks + 1] = name .. (replay and ' r ' or ' l ') .. mask
+  chunks[#chunks + 1] = name .. (replay and ' r ' or ' l ') .. text(mask)
   chunks[#chunks + 1] = chunk
 end
 

@@ -26,29 +26,32 @@ local function rewind(C, lane, request, state, budget)
   return true
 end
 
--- Reads the front of a lane's backlogs, replayed events first, as lines of "number observation type", each followed
--- by its body. Events beyond `seen` stay, because a replay in progress may still put earlier ones before them.
-local function front_of(C, lane, backlogs, most, state, budget, receipts)
-  local lines, numbers, count, from = {}, {}, 0, lane_range(lane)
+-- Adds the front of a lane's backlogs to `lines`, replayed events first. Neighbours in a chunk go as one run: a line of
+-- "first observation types", then one for each body.
+-- Events beyond `seen` stay, because a replay in progress may still put earlier ones before them.
+local function read_front(C, lane, backlogs, most, state, budget, receipts, lines)
+  local numbers, count, from = {}, 0, lane_range(lane)
   local to = '(' .. lane .. '\t' .. string.format('%016d', state.seen + CHUNK)
   for _, key in ipairs(backlogs) do
     local observation = key == C.replays and '\tr\t' or '\tl\t'
-    for _, member in ipairs(redis.call('ZRANGE', key, from, to, 'BYLEX', 'LIMIT', '0', text(most - count))) do
-      if budget.bytes <= 0 then break end
-      local number = string.sub(member, #lane + 2)
-      local type, body = read_body(tonumber(number))
-      if not body or body == '' then error('The body of event ' .. number .. ' is missing') end
-      append(lines, number .. observation .. type, body)
-      count, numbers[#numbers + 1], budget.bytes = count + 1, number, budget.bytes - #body
-      if #numbers == CHUNK then numbers, budget.bytes = {}, budget.bytes - read_receipts(C, numbers, receipts) end
+    local members, at = redis.call('ZRANGE', key, from, to, 'BYLEX', 'LIMIT', '0', text(most - count)), 1
+    for index, member in ipairs(members) do members[index] = string.sub(member, #lane + 2) end
+    while members[at] and budget.bytes > 0 do
+      local first = tonumber(members[at])
+      local size = 1
+      while (first + size) % CHUNK > 0 and tonumber(members[at + size] or 0) == first + size do size = size + 1 end
+      local types, bodies = read_bodies(first, first + size - 1)
+      append(lines, members[at] .. observation .. (types or ''), bodies or '')
+      for index = at, at + size - 1 do numbers[#numbers + 1] = members[index] end
+      at, count, budget.bytes = at + size, count + size, budget.bytes - #lines[#lines]
+      if #numbers >= CHUNK then numbers, budget.bytes = {}, budget.bytes - read_receipts(C, numbers, receipts) end
     end
     if budget.bytes <= 0 or count == most then break end
   end
   budget.events, budget.bytes = budget.events - count, budget.bytes - read_receipts(C, numbers, receipts)
-  return lines
 end
 
--- Hands out parked lanes whose time has come. They are marked with this call's number, so that a repeat of
+-- Hands out parked lanes whose time has come. They get this call's mark, so that a repeat of
 -- the call can hand them out again.
 local function take_due_lanes(C, state, budget, now, receipts, taken)
   -- More than half, or a backlog would grow as fast as it is taken for as long as the stream has more.
@@ -57,16 +60,17 @@ local function take_due_lanes(C, state, budget, now, receipts, taken)
   if #lanes == 0 then return end
   local share = math.min(LANE_SHARE, math.floor(allowance / #lanes))
   local records, requests = redis.call('HMGET', C.parked, unpack(lanes)), redis.call('HMGET', C.rewinds, unpack(lanes))
-  local any_replays, mark, marks = redis.call('EXISTS', C.replays) == 1, text(-state.call), {}
+  local any_replays, marks = redis.call('EXISTS', C.replays) == 1, {}
   budget.steps = REWIND_STEPS
   for index, lane in ipairs(lanes) do
     local record, request = records[index], requests[index]
     if budget.bytes <= 0 or (request and not rewind(C, lane, request, state, budget)) then break end
     local backlogs = (any_replays or request) and { C.replays, C.backlog } or { C.backlog }
-    local lines = front_of(C, lane, backlogs, record == '' and share or 1, state, budget, receipts)
-    if #lines > 0 then
-      taken[#taken + 1] = lane .. '\n' .. record .. '\n' .. table.concat(lines, '\n')
-      append(marks, mark, lane)
+    local lines = { lane, record }
+    read_front(C, lane, backlogs, record == '' and share or 1, state, budget, receipts, lines)
+    if #lines > 2 then
+      taken[#taken + 1] = table.concat(lines, '\n')
+      append(marks, state.mark, lane)
     elseif first_waiting(C.backlog, lane) or first_waiting(C.replays, lane) then
       append(marks, text(now + 100), lane)
     else
