@@ -1,12 +1,10 @@
 import { OncewardError } from '@onceward/core';
 import { decodeFailure, REDACTED, type FailureRecord } from './format.ts';
+import { youngList } from './young-list.ts';
 
 const LAST_DIGITS = Array.from({ length: 100 }, (_, number) => String(number).padStart(2, '0'));
 
-/**
- * Events with consecutive numbers, still in the text that brought them. This is a class because V8 would put literals
- * that live so long in its old space, where even dead ones keep their text from being collected.
- */
+/** Events with consecutive numbers, still in the text that brought them. */
 export class EventRun {
   readonly first: number;
   readonly replay: boolean;
@@ -50,12 +48,19 @@ export class EventRun {
 }
 
 /** A chunk from the stream. */
-export interface FetchedChunk {
-  base: string;
+export class FetchedChunk {
+  readonly base: string;
   /** The events that are settled already, one bit each. */
-  mask: number;
-  lanes: string[];
-  events: EventRun;
+  readonly mask: number;
+  readonly lanes: string[];
+  readonly events: EventRun;
+
+  constructor(base: string, mask: number, lanes: string[], events: EventRun) {
+    this.base = base;
+    this.mask = mask;
+    this.lanes = lanes;
+    this.events = events;
+  }
 }
 
 /** The front of a parked lane's backlog. */
@@ -77,7 +82,7 @@ function nextLine(text: string, from: number): number {
 
 /** Where each of `count` lines starts, and where one more would. */
 function lineStarts(text: string, from: number, count: number): number[] {
-  const starts = [from];
+  const starts = youngList(from);
   for (let index = 0; index < count; index++) starts.push(nextLine(text, starts[index]!));
   return starts;
 }
@@ -102,7 +107,7 @@ export class ChunkReader {
     }
     const starts = lineStarts(text, nextLine(text, previousAt), lanes.length);
     const events = new EventRun(base, head[space + 1] === 'r', this.#types, text, starts);
-    return { base, mask: Number(head.slice(space + 3)) | 0, lanes, events };
+    return new FetchedChunk(base, Number(head.slice(space + 3)) | 0, lanes, events);
   }
 }
 

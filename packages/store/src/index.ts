@@ -28,3 +28,4 @@ export type { Shard } from './shard.ts';
 export * from './store.ts';
 export * from './sync.ts';
 export * from './write-batch.ts';
+export * from './young-list.ts';

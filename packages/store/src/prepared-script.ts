@@ -1,20 +1,22 @@
 import { Command } from 'ioredis';
 import type { Script } from './script.ts';
+import { youngList } from './young-list.ts';
 
 const AS_TEXT = { replyEncoding: 'utf8' } as const;
 
 const bulkString = (word: string): string => `$${Buffer.byteLength(word)}\r\n${word}\r\n`;
 
 /** The start of a command: its name, the words after that, and all of them as they are sent. */
-interface Head {
-  readonly name: 'eval' | 'evalsha';
+class Head {
+  readonly name: string;
   readonly words: readonly string[];
   readonly sent: string;
-}
 
-function headOf(name: Head['name'], script: string, keys: readonly string[]): Head {
-  const words = [script, String(keys.length), ...keys];
-  return { name, words, sent: [name, ...words].map(bulkString).join('') };
+  constructor(name: 'eval' | 'evalsha', script: string, keys: readonly string[]) {
+    this.name = name;
+    this.words = youngList(script, String(keys.length)).concat(keys);
+    this.sent = bulkString(name) + this.words.map(bulkString).join('');
+  }
 }
 
 class ScriptCommand extends Command {
@@ -46,11 +48,11 @@ export class PreparedScript {
   constructor(script: Script, keys: readonly string[]) {
     this.#script = script;
     this.#keys = keys;
-    this.#head = headOf('evalsha', script.sha, keys);
+    this.#head = new Head('evalsha', script.sha, keys);
   }
 
   /** `withSource` is for a server that does not know the script yet. */
   command(args: readonly (string | number)[], withSource: boolean): Command {
-    return new ScriptCommand(withSource ? headOf('eval', this.#script.source, this.#keys) : this.#head, args);
+    return new ScriptCommand(withSource ? new Head('eval', this.#script.source, this.#keys) : this.#head, args);
   }
 }

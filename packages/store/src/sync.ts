@@ -70,8 +70,7 @@ export class Sync {
   }
 
   async exchange(batch: WriteBatch, budget: FetchBudget, replicas: number): Promise<SyncOutcome> {
-    const sent = youngList<string>();
-    sent.push('');
+    const sent = youngList('');
     const steps = batch.packSteps();
     const progress = batch.packProgress();
     let script = scripts.recordSteps;

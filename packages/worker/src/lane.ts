@@ -1,7 +1,8 @@
 import type { LaneChange } from '@onceward/store';
 import type { HeldEvent } from './held-event.ts';
+import type { Place } from './place.ts';
 import type { Share, SlotTaker } from './slots.ts';
-import type { Place, Try, TryLane } from './try.ts';
+import type { Try, TryLane } from './try.ts';
 
 /** What starts and ends a lane's tries. */
 export interface LaneRunner {

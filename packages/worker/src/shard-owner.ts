@@ -6,6 +6,7 @@ import {
   releaseLease,
   Sync,
   WriteBatch,
+  youngList,
   type Fetched,
   type LaneChange,
   type Lease,
@@ -189,7 +190,7 @@ export class ShardOwner implements LanesHost {
   readonly #syncOnce = async (): Promise<void> => {
     if (this.state === 'closed') return;
     const { window, slots, turns } = this.runtime;
-    const acknowledging = [this.#lanes.flush()];
+    const acknowledging = youngList(this.#lanes.flush());
     const budget = (this.state === 'active' && this.#wantsFetch && window.reserve(this)) || NO_FETCH;
     if (budget === NO_FETCH && !this.#writes) {
       if (this.state === 'draining' && this.running === 0) return this.release('its worker has released the shard');

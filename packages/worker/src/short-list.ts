@@ -1,3 +1,5 @@
+import { youngList } from '@onceward/store';
+
 /** The list that every empty one shares. {@link withItem} never changes it. */
 export const NONE: never[] = [];
 
@@ -6,7 +8,7 @@ export const NONE: never[] = [];
  * and on the delivery path that garbage is a cost that shows.
  */
 export function withItem<Item>(list: Item[], item: Item): Item[] {
-  if (list.length === 0) return [item];
+  if (list.length === 0) return youngList(item);
   list.push(item);
   return list;
 }

@@ -1,24 +1,13 @@
-import {
-  deliveryIdPrefix,
-  OncewardError,
-  TerminalError,
-  type Delivery,
-  type DeliveryParts,
-  type Handler,
-} from '@onceward/core';
-import { envelopeOf, ownCorrelationId, partsOfLane } from '@onceward/store';
+import { OncewardError, TerminalError, type Delivery, type Handler } from '@onceward/core';
+import { envelopeOf, ownCorrelationId } from '@onceward/store';
 import type { Outcome, Pass } from './gates/index.ts';
 import type { Boundary } from './interceptor.ts';
 import { graver, type Interruption } from './interruption.ts';
+import { Place } from './place.ts';
 import type { PendingEvent, TryHost } from './runtime.ts';
 import { NONE, withItem } from './short-list.ts';
 import type { HandlerMode } from './steps/next-step.ts';
 import { ReceiptDraft } from './steps/receipt-draft.ts';
-
-/** What the identities of one lane's deliveries have in common. */
-export interface Place extends Omit<DeliveryParts, 'sequenceNumber'> {
-  readonly idPrefix: string;
-}
 
 /** The lane that a try runs in. */
 export interface TryLane {
@@ -82,18 +71,9 @@ export class Try {
 
   get delivery(): Delivery {
     if (this.#delivery) return this.#delivery;
-    const { reactor, eventStore, namespace, eventSequence, partition, idPrefix } = (this.#lane.place ??= this.#place());
-    const { sequenceNumber, numberText } = this.event;
-    const id = idPrefix + numberText;
-    return (this.#delivery = Object.freeze({
-      reactor,
-      eventStore,
-      namespace,
-      eventSequence,
-      partition,
-      sequenceNumber,
-      id,
-    }));
+    const { host, event } = this;
+    const place = (this.#lane.place ??= new Place(host.store.name, host.reactor, this.lane));
+    return (this.#delivery = place.deliveryOf(event.sequenceNumber, event.numberText));
   }
 
   get correlationId(): string {
@@ -250,14 +230,6 @@ export class Try {
   boundary(kind: string, id: string, at: Boundary['at']): void | Promise<void> {
     const step = `${kind} ${id.slice(1)}`.trimEnd();
     return this.host.runtime.interceptor?.boundary?.({ deliveryId: this.delivery.id, step, at });
-  }
-
-  #place(): Place {
-    const { namespace, partition } = partsOfLane(this.lane);
-    const { name: reactor, sequence: eventSequence } = this.host.reactor;
-    const place = { reactor, eventStore: this.host.store.name, namespace, eventSequence, partition, idPrefix: '' };
-    place.idPrefix = deliveryIdPrefix(place);
-    return place;
   }
 
   #pauseIfIdle(): void {

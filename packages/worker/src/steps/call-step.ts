@@ -19,6 +19,7 @@ import { STEP_KINDS, type Doubt, type SettledRecord, type StepRecord, type Unkno
 import type { Pass } from '../gates/index.ts';
 import { doubtError } from '../interruption.ts';
 import type { Try } from '../try.ts';
+import { Claim, Settlement } from './call-records.ts';
 import { nextStep, wantedSince, type NextStep } from './next-step.ts';
 import { diverge, outcomeOf, stepId } from './recorded.ts';
 
@@ -142,22 +143,10 @@ export class CallStep {
 
   #claimRecord(): UnknownRecord {
     const record = this.earlier;
-    const { policy, deduplicatedFor, giveUpAfter } = this.effect;
     if (record?.state === 'unknown' && record.policy === 'deduplicated') return record;
-    const keepsStart = record?.state === 'unknown' || giveUpAfter !== undefined;
+    const keepsStart = record?.state === 'unknown' || this.effect.giveUpAfter !== undefined;
     const startedAt = (keepsStart ? wantedSince(record) : undefined) ?? this.#try.host.now();
-    const { fingerprint, text: input } = this.#encoded;
-    return {
-      id: this.id,
-      state: 'unknown',
-      policy,
-      deduplicatedFor,
-      startedAt,
-      key: this.#businessKey,
-      doubt: undefined,
-      fingerprint,
-      input,
-    };
+    return new Claim(this.id, this.effect, startedAt, this.#businessKey, this.#encoded);
   }
 
   /** This try did nothing. An earlier unknown outcome stays unknown. */
@@ -177,7 +166,7 @@ export class CallStep {
   }
 
   #settled(state: SettledRecord['state'], value: string): SettledRecord {
-    return { id: this.id, state, fingerprint: this.#encoded.fingerprint, value, key: this.#businessKey };
+    return new Settlement(this.id, state, this.#encoded.fingerprint, value, this.#businessKey);
   }
 
   gaveUp(): SettledRecord {
