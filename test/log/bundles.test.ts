@@ -42,13 +42,15 @@ async function setUp(...settings: [string, ...string[]][]) {
   };
 }
 
-test('large batches for several shards share a transaction, and small or huge ones do not', async () => {
+test('batches for several shards share a transaction, and tiny or huge ones do not', async () => {
   const { append, transactions, expectEachOnce } = await setUp();
-  await append(100);
+  await append(10);
   await append(300_000);
   expect(await transactions()).toBe(0);
-  await append();
+  await append(600);
   expect(await transactions()).toBe(1);
+  await append();
+  expect(await transactions()).toBeGreaterThan(1);
   await expectEachOnce();
 });
 

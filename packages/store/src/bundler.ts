@@ -2,9 +2,11 @@ import { Command, type Redis } from 'ioredis';
 import { sendWrite } from './replication.ts';
 
 /** Smaller commands share a read, and so an fsync, by themselves. Holding them back would only keep Redis waiting. */
-const LEAST_CHARACTERS = 8 * 1024;
+const LEAST_CHARACTERS = 1024;
 /** Redis serves nobody else during a bundle, and at this size the fsync is a small part of it anyway. */
 const MOST_CHARACTERS = 256 * 1024;
+/** Small batches come from many callers. In several bundles, some callers make their next while Redis has the others'. */
+const SMALL = { command: 8 * 1024, bundle: 32 * 1024 };
 
 interface Entry {
   command: Command;
@@ -17,7 +19,7 @@ interface Entry {
 export class BundleError extends Error {}
 
 /**
- * Sends the large commands of one turn of the event loop as one transaction. With `appendfsync always`, Redis syncs after
+ * Sends the commands of one turn of the event loop in few transactions. With `appendfsync always`, Redis syncs after
  * each 20 KB or so that it reads from a connection, but only once for a transaction.
  */
 export class Bundler {
@@ -34,7 +36,8 @@ export class Bundler {
     if (characters < LEAST_CHARACTERS) return sendWrite(this.#redis, command, replicas);
     return new Promise((resolve, reject) => {
       if (this.#entries.push({ command, replicas, resolve, reject }) === 1) setImmediate(this.#flush);
-      if ((this.#characters += characters) >= MOST_CHARACTERS) this.#flush();
+      this.#characters += characters;
+      if (this.#characters >= (characters < SMALL.command ? SMALL.bundle : MOST_CHARACTERS)) this.#flush();
     });
   }
 
