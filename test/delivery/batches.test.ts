@@ -1,9 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { Redis } from 'ioredis';
 import { defineEffect, defineEvent, defineReactor, deliveryId, idempotencyKey } from 'onceward';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { clientOf, quickRetry } from '../support/fleet.ts';
-import { sharedRedisUrl, uniqueName } from '../support/redis.ts';
+import { rawRedis, sharedRedisUrl, uniqueName } from '../support/redis.ts';
 import { deferred, gate } from '../support/until.ts';
 import { range, running, settledFailures } from './running.ts';
 
@@ -11,12 +10,6 @@ const Due = defineEvent<number>('Due');
 const repeats = { deduplicatedFor: '24h' } as const;
 const eventsIn = (partitions: number, count = partitions) =>
   range(count).map((data) => ({ partition: `order-${data % partitions}`, event: Due, data }));
-
-function rawRedis() {
-  const redis = new Redis(sharedRedisUrl());
-  onTestFinished(() => redis.disconnect());
-  return redis;
-}
 
 test('effects that start on one reply each run in the async context of their own handler', async () => {
   const request = new AsyncLocalStorage<number>();

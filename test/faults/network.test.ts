@@ -1,12 +1,11 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
-import { Redis } from 'ioredis';
 import { defineReactor } from 'onceward';
 import { expect, onTestFinished, test } from 'vitest';
 import { appOf, clientOf, collect, workerOf } from '../support/fleet.ts';
 import { spawnCommand } from '../support/processes.ts';
 import { faultProxy } from '../support/proxy.ts';
-import { sharedRedisUrl } from '../support/redis.ts';
+import { rawRedis, sharedRedisUrl } from '../support/redis.ts';
 import { until } from '../support/until.ts';
 import { Job } from './app.mjs';
 import { chargingApp, Due, jobFleet, said } from './jobs.ts';
@@ -57,8 +56,7 @@ test('SIGTERM ends a worker that cannot reach Redis, and its unfinished work is 
 });
 
 test('an event is not taken for poison when its worker keeps losing the lease but lives', async () => {
-  const redis = new Redis(sharedRedisUrl());
-  onTestFinished(() => redis.disconnect());
+  const redis = rawRedis();
   let tries = 0;
   const reactor = defineReactor('jobs').on(Due, async (_, { signal }) => {
     if (++tries > 5) return;

@@ -3,6 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startRedis, type RedisLaunchOptions } from '@onceward/launcher';
+import { Redis } from 'ioredis';
 import { onTestFinished } from 'vitest';
 
 export { freePort } from '@onceward/launcher';
@@ -12,6 +13,13 @@ export function sharedRedisUrl(): string {
   const url = process.env.ONCEWARD_TEST_REDIS;
   if (!url) throw new Error('There is no shared Redis. Run this file with vitest, from the top of the repository.');
   return url;
+}
+
+/** A plain connection to the shared Redis, closed when the test ends. */
+export function rawRedis() {
+  const redis = new Redis(sharedRedisUrl());
+  onTestFinished(() => redis.disconnect());
+  return redis;
 }
 
 /** A name for a store that no other test uses. */
