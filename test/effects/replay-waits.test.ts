@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { defineReactor } from 'onceward';
 import { expect, test } from 'vitest';
 import { appOf, clientOf } from '../support/fleet.ts';
-import { until } from '../support/until.ts';
+import { rawRedis } from '../support/redis.ts';
+import { gate, until } from '../support/until.ts';
 import { Due, names, running, scripted, workerOf } from './harness.ts';
 import { appendTo, hourly, inputsOf, inTurn, Mailed, perSecond, together } from './limited.ts';
 
@@ -155,4 +156,84 @@ test('a replay that diverges while another of its calls waits ends as diverged',
     );
   expect((await replayedWith(register)).diverged).toBe(1);
   expect(mails).toEqual([]);
+});
+
+test('calls of a replay that are due at a bound with room start together', async () => {
+  let [inside, startedAlone] = [0, 0];
+  const [index] = scripted('index', { repeats: 'harmless', concurrency: 4 }, async () => {
+    if (inside++ === 0) startedAlone++;
+    await sleep(500);
+    inside--;
+  });
+  const billing = defineReactor('billing')
+    .on(Due, () => {})
+    .onReplay(Due, { effects: [index] }, together(index, names(24)));
+  const app = appOf({ reactors: [billing] });
+  const [client] = [await clientOf(app), await workerOf(app)];
+  await client.append('order', Due, {});
+  await client.idle();
+  await client.replay('billing');
+  await client.idle();
+  expect(startedAlone).toBeGreaterThan(0);
+  expect(startedAlone).toBeLessThanOrEqual(12);
+});
+
+test('a step times out while a call of its try waits for a slot', async () => {
+  const [publish] = scripted('publish', { repeats: 'harmless', limit: hourly() }, 1);
+  const [index] = scripted('index', { repeats: 'harmless' }, 1);
+  const [lingers, hog, slow] = [gate(), gate(), gate()];
+  let signal;
+  const billing = defineReactor('billing', { timeout: '1s' })
+    .on(Due, { effects: [publish] }, (_, ctx) => ctx.call(publish))
+    .onReplay(Due, { effects: [index, publish] }, async (_, ctx) => {
+      await ctx.call(index);
+      const waiting = ctx.call(publish);
+      await lingers.wait();
+      signal ??= ctx.signal;
+      await Promise.all([waiting, ctx.remember('slow', slow.wait), ctx.call(index, 1, { step: 'again' })]);
+    });
+  const app = appOf({ reactors: [billing, defineReactor('mail', { timeout: '1h' }).on(Mailed, hog.wait)] });
+  const [client] = [await clientOf(app), await workerOf(app, { concurrency: 1 })];
+  await client.append('order', Due, {});
+  await client.idle();
+  await client.replay('billing');
+  await lingers.reached;
+  await client.append('other', Mailed, {});
+  await hog.reached;
+  lingers.open();
+  await until(() => signal?.aborted);
+  hog.open();
+  slow.open();
+  expect(signal.reason).toMatchObject({ code: 'timeout' });
+});
+
+test('a replay does not give up on a step because an earlier one, which diverged, had waited for it', async () => {
+  let [replaying, diverges] = [false, true];
+  const [index] = scripted('index', { repeats: 'harmless' }, 1);
+  const options = { repeats: 'harmless', limit: perSecond(1), giveUpAfter: '1h' };
+  const [publish, calls] = scripted('publish', options, 1);
+  const [mail] = scripted('mail', { repeats: 'accepted' }, 1);
+  const [slow] = scripted('slow', { repeats: 'harmless' }, () => sleep(50));
+  const shop = await running([index, publish, mail, slow], async (_, ctx) => {
+    await ctx.call(index);
+    await ctx.call(publish, 'first', { step: 'first' });
+    await Promise.all([
+      ctx.call(publish, 'second', { step: 'second' }),
+      ctx.call(slow).then(() => ctx.call(mail, replaying && diverges)),
+    ]);
+  });
+  await shop.deliver();
+  replaying = true;
+  await shop.client.replay('billing');
+  await shop.settled();
+  expect(shop.worker.stats.reactor('billing').tries.diverged).toBe(1);
+
+  const redis = rawRedis();
+  for (const meta of await redis.keys(`onceward:{${shop.app.store}:log:*}:meta`))
+    await redis.hset(meta, 'offset', 2 * 3_600_000);
+  diverges = false;
+  calls.length = 0;
+  await shop.client.replay('billing');
+  expect(await shop.settled()).toBeUndefined();
+  expect(inputsOf(calls)).toEqual(['first', 'second']);
 });

@@ -41,7 +41,7 @@ export interface SettledRecord {
   key: string;
 }
 
-/** A step that is known to have done nothing. `since` is when it was first wanted, or a mark's count. */
+/** A step that is known to have done nothing. `since` is when it was first wanted, or 0 if nothing waits for it. */
 export interface OpenRecord {
   id: string;
   state: 'not-performed';

@@ -136,6 +136,12 @@ function updateMarks({ receipt, event }: Try, verdict: Verdict): void {
   if (verdict.kind === 'finished' && diverged) receipt.write({ id: MARKS.diverged, state: 'not-performed', since: 0 });
 }
 
+// A step that the delivery leaves behind is no longer wanted. A later replay would otherwise give up on it at once.
+function endWaits({ receipt }: Try): void {
+  for (const step of receipt.steps)
+    if (step.state === 'not-performed' && step.since) receipt.write({ ...step, since: 0 });
+}
+
 function report(attempt: Try, verdict: Verdict): void {
   const { runtime, stats } = attempt.host;
   stats.tries[verdict.kind]++;
@@ -163,6 +169,7 @@ export function conclude(attempt: Try): Verdict {
     if (doubted.length > 0) verdict = holdInDoubt(attempt, doubted, verdict);
   }
   updateMarks(attempt, verdict);
+  if (verdict.kind === 'finished' || verdict.kind === 'diverged') endWaits(attempt);
   report(attempt, verdict);
   return verdict;
 }

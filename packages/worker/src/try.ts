@@ -47,6 +47,8 @@ export class Try {
   /** When its clock stopped for a wait at a gate. */
   #pausedAt: number | undefined;
   #resuming: Promise<void> | undefined;
+  /** Wakes the steps that wait for its clock to be restarted. */
+  #onRestart: ((restarted: true) => void)[] = NONE;
   #delivery: Delivery | undefined;
   #controller: AbortController | undefined;
   #abortReason: Error | undefined;
@@ -176,7 +178,18 @@ export class Try {
   restartClock(): boolean {
     if (this.#pausedAt === undefined) return false;
     this.#deadline = this.#pausedAt + this.host.reactor.timeout;
+    for (const wake of this.#onRestart) wake(true);
+    this.#onRestart = NONE;
     return true;
+  }
+
+  /** Resolves when another step restarts the clock. */
+  nextRestart(): Promise<true> {
+    return new Promise((wake) => (this.#onRestart = withItem(this.#onRestart, wake)));
+  }
+
+  get holdsSlot(): boolean {
+    return this.#holdsSlot;
   }
 
   /** Ends a wait. Returns a promise of a slot if the try has given its own up. */

@@ -125,7 +125,7 @@ class Run extends AsyncResource implements Waiter {
   #enter(): void {
     const attempt = this.#try;
     const entry = this.#askGates();
-    const waits = entry instanceof Promise || (entry.kind === 'pass' ? attempt.regainSlot() : this.#lingers);
+    const waits = entry instanceof Promise || (entry.kind === 'pass' ? !attempt.holdsSlot : this.#lingers);
     if (!waits) return this.#claim(entry);
     const enterAgain = this.#lingers ? this.#askGates.bind(this) : undefined;
     this.#after(waitForPass(attempt, this.#step, entry, enterAgain), this.#claim);

@@ -16,8 +16,9 @@ async function linger(attempt: Try, step: CallStep, { delay, limit }: Deferral):
   const gate = limit ?? `${step.effect.name} ${step.scope()}`;
   let left = delay;
   while (mayLinger(attempt, gate) && step.beginWait() > 0) {
-    if (left < 0 && attempt.restartClock()) return true;
-    await sleep(left < 0 ? LONGEST_WAIT : Math.min(left + 1, LONGEST_WAIT));
+    if (left >= 0) await sleep(Math.min(left + 1, LONGEST_WAIT));
+    // Calls that are due go together, or each would wait for the one before it to end.
+    else if (attempt.restartClock() || (await Promise.race([attempt.nextRestart(), sleep(LONGEST_WAIT)]))) return true;
     left = end - performance.now();
   }
   return false;

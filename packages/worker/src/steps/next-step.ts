@@ -24,7 +24,7 @@ export type NextStep = 'run' | 'recorded' | 'diverge' | 'give-up' | Doubt;
 /** When a step without an outcome was first wanted. */
 export function wantedSince(record: StepRecord | undefined): number | undefined {
   if (record?.state === 'unknown') return record.startedAt;
-  return record?.state === 'not-performed' ? record.since : undefined;
+  return record?.state === 'not-performed' ? record.since || undefined : undefined;
 }
 
 // The stricter of the policy that the step started under and today's applies: a deploy cannot make a past try safe.
