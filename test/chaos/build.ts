@@ -7,7 +7,7 @@ const root = fileURLToPath(new URL('../../', import.meta.url));
 
 /** Deliberate faults in a copy of the build, which the checker must notice. */
 export const MUTATIONS = {
-  // The fence has layers: the token and call number in Redis, the first write of a step, and the owner's own checks.
+  // The fence has layers: the token and send number in Redis, the first write of a step, and the owner's own checks.
   'no-fence': [
     [/return 'FENCED'/g, ''],
     [/\bholds\(term\b.*\) \{$/gm, '$& return true;'],

@@ -40,6 +40,8 @@ export const UNBUFFERED: RedisOptions = {
   enableOfflineQueue: false,
   autoResendUnfulfilledCommands: false,
   maxRetriesPerRequest: 0,
+  // A caller's own could cut a WAIT short.
+  socketTimeout: undefined,
   disconnectTimeout: 100,
 };
 

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- An owner's whole round trip: under the fence, records its steps, progress and changes to lanes, then fetches.
--- ARGV, after those of the progress: "revision events bytes"; lane changes.
+-- ARGV, after the steps and the progress: "revision events bytes"; lane changes.
 -- uses progress, lane-changes, shard-time
 
 local revision, events, bytes = string.match(ARGV[3], '^(%d+) (%d+) (%d+)')
