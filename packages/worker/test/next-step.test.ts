@@ -48,7 +48,9 @@ test.for<Row>([
 
   ['a step runs until it gives up', unknown(impatient), impatient, { now: 499 }, 'run'],
   ['counted from its first unknown try', unknown(impatient), impatient, { now: 500 }, 'give-up'],
-  ['or from when it first waited', notPerformed, impatient, { now: 500 }, 'give-up'],
+  ['or from when it first waited', { ...notPerformed, since: 100 }, impatient, { now: 600 }, 'give-up'],
+  ['and no sooner', { ...notPerformed, since: 100 }, impatient, { now: 599 }, 'run'],
+  ['a wait that has ended does not count', { ...notPerformed, since: 0 }, impatient, { now: 1e9 }, 'run'],
   ['a new step does not give up', undefined, impatient, { now: 1e9 }, 'run'],
   ['giving up hides no doubt', unknown(never), impatient, { now: 500 }, 'never-repeats'],
 
