@@ -50,7 +50,7 @@ test('batches for several shards share a transaction, and tiny or huge ones do n
   await append(600);
   expect(await transactions()).toBe(1);
   await append();
-  expect(await transactions()).toBeGreaterThan(1);
+  expect(await transactions()).toBe(2);
   await expectEachOnce();
 });
 

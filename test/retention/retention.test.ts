@@ -1,9 +1,8 @@
-import { Redis } from 'ioredis';
 import { defineEffect, defineEvent, defineReactor, type Client } from 'onceward';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { appendAll, range, running, settledFailures } from '../delivery/running.ts';
 import { collect, coordinatorOf } from '../support/fleet.ts';
-import { sharedRedisUrl } from '../support/redis.ts';
+import { rawRedis } from '../support/redis.ts';
 import { gate, until } from '../support/until.ts';
 
 const Due = defineEvent<number>('Due');
@@ -12,8 +11,7 @@ const stored = async (client: Client, partition: string, sequence?: string) =>
   (await collect(client.events(partition, { sequence }))).map(({ data }) => data);
 
 function shardOf(store: string) {
-  const redis = new Redis(sharedRedisUrl());
-  onTestFinished(() => redis.disconnect());
+  const redis = rawRedis();
   const key = (name: string) => `onceward:{${store}:log:0}:${name}`;
   const sizes = async () => ({
     stream: await redis.xlen(key('stream')),
